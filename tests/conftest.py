@@ -1,0 +1,64 @@
+"""Back ends, GPU switches and sampling. Having this file here also makes `harness` importable."""
+
+import os
+
+# Before NumPy loads: the spinning thread pools of parallel workers would starve one another.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+import pytest
+
+from harness import backends
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-gpu", action="store_true", help="fail, not skip, without a GPU")
+    parser.addoption(
+        "--sample",
+        type=float,
+        default=1.0,
+        metavar="FRACTION",
+        help="scale the number of sampled cases and repetitions (default 1)",
+    )
+
+
+def unavailable(config, reason):
+    if config.getoption("--require-gpu"):
+        pytest.fail(f"--require-gpu: {reason}", pytrace=False)
+    pytest.skip(reason)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and (reason := backends.why_no_gpu()):
+        unavailable(item.config, reason)
+
+
+@pytest.fixture
+def thin(request):
+    """Scales a number of cases or repetitions by --sample."""
+    return lambda count: max(1, round(count * request.config.getoption("--sample")))
+
+
+@pytest.fixture(params=backends.params(*backends.NAMES))
+def backend(request, thin):
+    """Each back end in turn, with its options in force. `harness.on` narrows the list."""
+    if request.param == "torch_cpu":
+        pytest.importorskip("torch")
+    if request.param == "torch_cuda" and (reason := backends.why_no_torch_cuda()):
+        unavailable(request.config, reason)
+    chosen = backends.create(request.param, thin)
+    with chosen.options():
+        yield chosen
+
+
+@pytest.fixture
+def cupy():
+    """The module, for tests marked `gpu`."""
+    import cupy
+
+    return cupy
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch")

@@ -1,0 +1,81 @@
+"""All of a case's operands in one poisoned buffer, which crosses to the device once."""
+
+import numpy as np
+
+GUARD = 256  # bytes round each operand, and the alignment of its place
+
+# Signalling NaNs: reading one spoils the result, and any arithmetic on one changes its bits.
+POISON = {4: np.uint32(0x7FA5A5A5), 8: np.uint64(0x7FF4A5A5A5A5A5A5)}
+
+
+class Arena:
+    def __init__(self, case):
+        self.case, self.backend = case, case.backend
+        self.operands = {name: op for name, op in case.operands.items() if op.layout}
+        self.offsets, size = self.arrange()
+        poison = POISON[case.real_dtype.itemsize]
+        self.before = np.full(size // poison.itemsize, poison).view(np.uint8)
+        for name, operand in self.operands.items():
+            # Where operands overlap, one's poison would be another's data.
+            cells = True if case.overlap else operand.used & (not operand.unread)
+            place = self.within(self.before, name)
+            np.copyto(place, operand.as_stored(operand.values), where=cells)
+        self.memory = self.backend.array(self.before)
+        self.arguments = dict.fromkeys(case.operands) | case.arguments
+        self.arguments |= {name: self.view(name) for name in self.operands}
+
+    def arrange(self):
+        offsets, end = {}, 0
+        margin = max(sum(op.reach) for op in self.operands.values()) if self.case.overlap else 0
+        for name, operand in self.operands.items():
+            before, after = operand.reach
+            start = rounded(end + GUARD + margin)
+            offsets[name] = start + operand.layout.displacement(operand.dtype.itemsize) + before
+            end = offsets[name] + after + margin
+        if self.case.overlap:
+            other, shift = self.case.overlap
+            offsets[self.case.target] = offsets[other] + shift * self.case.dtype.itemsize
+        return offsets, rounded(end + GUARD)
+
+    def within(self, memory, name):
+        return self.operands[name].within(memory, self.offsets[name])
+
+    def view(self, name, **changes):
+        """The operand as an array of the back end. `changes` make a wrong one for error tests."""
+        operand = self.operands[name]
+        parts = {"shape": operand.shape, "strides": operand.strides, "dtype": operand.dtype}
+        view = self.backend.view(self.memory, **{"offset": self.offsets[name]} | parts | changes)
+        return self.backend.lazy(view, operand.layout.lazy) if operand.layout.lazy else view
+
+    def call(self, function, **changes):
+        """Positional arguments go in the contract's order, and plain defaults are left out."""
+        routine, arguments = self.case.routine, self.arguments | changes
+        for name, default in routine.defaults.items():
+            value = arguments[name]
+            if isinstance(value, int | float | str | None) and value == default:
+                del arguments[name]
+        positional = []
+        for name in routine.positional:
+            if name not in arguments:
+                break
+            positional.append(arguments.pop(name))
+        if "out" not in routine.defaults:
+            arguments.pop("out", None)
+        return function(*positional, **arguments)
+
+    def collect(self, outputs=()):
+        """The outputs' values, and a description of any other byte that changed."""
+        after, values = self.backend.numpy(self.memory).copy(), {}
+        for name in outputs:
+            operand, place = self.operands[name], self.within(after, name)
+            values[name] = operand.as_stored(place.astype(operand.values.dtype))
+            np.copyto(place, self.within(self.before, name), where=operand.used)
+        changed = np.flatnonzero(after != self.before)
+        if not changed.size:
+            return values, None
+        starts = {name: int(changed[0]) - offset for name, offset in self.offsets.items()}
+        return values, f"{changed.size} bytes changed; the first, counted from each start: {starts}"
+
+
+def rounded(size):
+    return size + -size % GUARD

@@ -1,0 +1,126 @@
+"""Run cases and judge them."""
+
+import numpy as np
+import pytest
+
+import blasfacade as bf
+
+from .arena import Arena
+from .case import Case
+from .choices import Coverage
+from .routines import ROUTINES
+
+PLAIN = {"views": "direct", "extent": "ordinary"} | {
+    f"{scalar}_{choice}": value
+    for scalar in ("alpha", "beta", "c", "s", "sb")
+    for choice, value in (("from", "python"), ("type", "same"))
+}
+MOST_FAILURES_SHOWN = 6
+
+
+def draw(backend, name, dtype, **pinned):
+    """One case, whose open choices are plain: general host scalars, direct layouts."""
+    routine = ROUTINES[name]
+    general = dict.fromkeys(["alpha", "beta", "s", "sb"] + ["c"] * (name == "rot"), "any")
+    return Case(backend, routine, dtype, Coverage(f"{name} {pinned}"), PLAIN | general | pinned)
+
+
+def check(backend, name, dtype, function=None, **pinned):
+    """Check one case. `function` stands in for the routine of that name."""
+    __tracebackhide__ = True
+    if failure := failure_of(draw(backend, name, dtype, **pinned), function):
+        pytest.fail(failure, pytrace=False)
+
+
+def check_sample(backend, name, dtypes, count, **pinned):
+    """Check `count` cases for each of these dtypes that the routine takes."""
+    __tracebackhide__ = True
+    routine, failures, total = ROUTINES[name], [], 0
+    for dtype in [dtypes] if isinstance(dtypes, str) else dtypes:
+        coverage = Coverage(f"{backend} {name} {dtype} {pinned}")
+        for _ in range(backend.thin(count) if dtype in routine.dtypes else 0):
+            total += 1
+            if failure := failure_of(Case(backend, routine, dtype, coverage, pinned)):
+                failures.append(failure)
+    assert total, f"{name} takes none of {dtypes}"
+    if failures:
+        shown = "\n".join(failures[:: -(-len(failures) // MOST_FAILURES_SHOWN)])
+        pytest.fail(f"{len(failures)} of {total} cases failed, such as\n{shown}", pytrace=False)
+
+
+def failure_of(case, function=None):
+    arena = Arena(case)
+    try:
+        with case.backend.options(allow_copies=not case.must_not_stage):
+            returned = arena.call(function or getattr(bf, case.routine.name))
+        judge(arena, returned)
+    except Exception as error:
+        choices = ", ".join(f"{name}={value!r}" for name, value in case.made.items())
+        call = f"check({case.backend}, {case.routine.name!r}, {case.dtype.name!r}, {choices})"
+        return f"{call}\n    {type(error).__name__}: {error}"
+    return None
+
+
+def judge(arena, returned):
+    case = arena.case
+    given = [name for name in case.outputs if name in arena.operands]
+    values, damage = arena.collect(given)
+    if len(case.outputs) == 2:
+        require(returned is None, f"returned a {type(returned)}, not None")
+    elif given:
+        require(returned is arena.arguments[case.target], "did not return its output")
+    else:
+        values[case.target] = (reduced if case.target == "out" else allocated)(case, returned)
+    for name, got in values.items():
+        compare(case, name, got)
+    require(not damage, f"wrote outside its output: {damage}")
+
+
+def require(condition, message):
+    if not condition:
+        raise AssertionError(message)
+
+
+def reduced(case, returned):
+    problem = f"returned a {type(returned)}"
+    if case.result_dtype.kind == "i":
+        require(type(returned) is int, problem)
+        return np.asarray(returned, np.int64)
+    if case.backend.on_device:
+        require(case.backend.owns(returned) and returned.ndim == 0, problem)
+        return case.backend.numpy(returned)
+    require(isinstance(returned, np.generic), problem)
+    return np.asarray(returned)
+
+
+def allocated(case, returned):
+    """The values of an output that was left as None, once its library, shape and order are right."""
+    require(case.backend.owns(returned), f"returned a {type(returned)}")
+    got, shape = case.backend.numpy(returned), case.operands[case.target].values.shape
+    shapes = [shape]
+    if len(shape) == 1 and (x := case.operands["x"]).layout.upright:
+        shapes = [(1, *shape), (*shape, 1)] if x.shape == (1, 1) else [x.layout.shape(shape)]
+    require(got.shape in shapes, f"the new output has shape {got.shape}, not {shapes}")
+    if len(shape) > 1 and (order := case.order_of(case.target)):
+        require(got.flags[order], f"the new output has strides {got.strides}, not order {order}")
+    return got.reshape(shape)
+
+
+def compare(case, name, got):
+    operand, expected = case.operands[name], case.expected[name]
+    require(got.dtype == case.result_dtype, f"{name} is {got.dtype}, not {case.result_dtype}")
+    if operand.layout is None:
+        require(not np.any((got != 0) & ~np.asarray(operand.used)), f"new {name}: unused is not 0")
+    got = np.where(operand.used, got, 0)
+    want = np.broadcast_to(np.where(operand.used, expected.value, 0), got.shape)
+    tolerance = 0 if got.dtype.kind == "i" else expected.tolerance(got.dtype)
+    with np.errstate(invalid="ignore"):
+        wrong = ~(abs((got - want).astype(np.complex128)) <= tolerance)
+        wrong |= operand.real_cells & (got.imag != 0)
+    if wrong.any():
+        index = tuple(int(i) for i in np.argwhere(wrong)[0])
+        allowed = np.broadcast_to(tolerance, got.shape)[index]
+        raise AssertionError(
+            f"{name} of shape {got.shape} is wrong in {wrong.sum()} cells; at {index} it is "
+            f"{got[index]}, not {want[index]} within {allowed:.2g}"
+        )
