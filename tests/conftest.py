@@ -1,5 +1,6 @@
 """Back ends, GPU switches and sampling. Having this file here also makes `harness` importable."""
 
+import ctypes
 import os
 
 # Before NumPy loads: the spinning thread pools of parallel workers would starve one another.
@@ -49,6 +50,14 @@ def backend(request, thin):
     chosen = backends.create(request.param, thin)
     with chosen.options():
         yield chosen
+
+
+@pytest.fixture
+def silent(capfd):
+    """Fails the test if anything is printed, as BLAS does on meeting an illegal argument."""
+    yield
+    ctypes.CDLL(None).fflush(None)
+    assert capfd.readouterr() == ("", "")
 
 
 @pytest.fixture

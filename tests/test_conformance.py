@@ -18,5 +18,5 @@ WEIGHTS = {"gemv": 3, "gemm": 2, "gerc": 2, "trmm": 2, "trsm": 2, "gemm_batched"
 
 
 @pytest.mark.parametrize("name", ROUTINES)
-def test_conforms(backend, name):
+def test_conforms(backend, name, silent):
     check_sample(backend, name, DTYPES, CASES[backend.name] * WEIGHTS.get(name, 1))

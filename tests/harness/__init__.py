@@ -8,7 +8,7 @@
         check_sample(backend, "gemv", DTYPES, 10, m=4097, n=3)
 
 `check` runs one case. `check_sample` runs a seeded sample per dtype (thinned by --sample) that
-covers pairs of choices evenly. Keywords pin choices, and the rest are drawn; a list pins a choice to
+covers pairs of choices evenly. Keywords pin choices and the rest are drawn; a list limits one to
 its members. `check` draws only general host scalars and layouts that need no staging. A failure
 prints the `check` call that repeats it. The choices are:
 

@@ -25,14 +25,25 @@ def draw(backend, name, dtype, **pinned):
     return Case(backend, routine, dtype, Coverage(f"{name} {pinned}"), PLAIN | general | pinned)
 
 
-def check(backend, name, dtype, function=None, **pinned):
-    """Check one case. `function` stands in for the routine of that name."""
+def all_given(name, layout="C"):
+    """Choices that give every array of a routine, optional outputs included, one layout."""
+    routine = ROUTINES[name]
+    arrays = {"a", "ab", "ap", "b", "x", "y"} | ({"c"} if name != "rot" else set())
+    pinned = {key: layout for key in routine.positional if key in arrays}
+    return pinned | ({"out": "contiguous"} if "out" in routine.defaults else {})
+
+
+def check(backend, name, dtype, function=None, runner=Arena.call, **pinned):
+    """Check one case.
+
+    `function` stands in for the routine, and `runner(arena, function)` for the plain call.
+    """
     __tracebackhide__ = True
-    if failure := failure_of(draw(backend, name, dtype, **pinned), function):
+    if failure := failure_of(draw(backend, name, dtype, **pinned), function, runner):
         pytest.fail(failure, pytrace=False)
 
 
-def check_sample(backend, name, dtypes, count, **pinned):
+def check_sample(backend, name, dtypes, count, runner=Arena.call, **pinned):
     """Check `count` cases for each of these dtypes that the routine takes."""
     __tracebackhide__ = True
     routine, failures, total = ROUTINES[name], [], 0
@@ -40,7 +51,7 @@ def check_sample(backend, name, dtypes, count, **pinned):
         coverage = Coverage(f"{backend} {name} {dtype} {pinned}")
         for _ in range(backend.thin(count) if dtype in routine.dtypes else 0):
             total += 1
-            if failure := failure_of(Case(backend, routine, dtype, coverage, pinned)):
+            if failure := failure_of(Case(backend, routine, dtype, coverage, pinned), None, runner):
                 failures.append(failure)
     assert total, f"{name} takes none of {dtypes}"
     if failures:
@@ -48,11 +59,11 @@ def check_sample(backend, name, dtypes, count, **pinned):
         pytest.fail(f"{len(failures)} of {total} cases failed, such as\n{shown}", pytrace=False)
 
 
-def failure_of(case, function=None):
+def failure_of(case, function, runner):
     arena = Arena(case)
     try:
         with case.backend.options(allow_copies=not case.must_not_stage):
-            returned = arena.call(function or getattr(bf, case.routine.name))
+            returned = runner(arena, function or getattr(bf, case.routine.name))
         judge(arena, returned)
     except Exception as error:
         choices = ", ".join(f"{name}={value!r}" for name, value in case.made.items())
@@ -94,7 +105,7 @@ def reduced(case, returned):
 
 
 def allocated(case, returned):
-    """The values of an output that was left as None, once its library, shape and order are right."""
+    """The values of an output left as None, once its library, shape and order are right."""
     require(case.backend.owns(returned), f"returned a {type(returned)}")
     got, shape = case.backend.numpy(returned), case.operands[case.target].values.shape
     shapes = [shape]
