@@ -196,7 +196,7 @@ class Case(Choices):
             [None, "contiguous", "offset"] if "out" in self.routine.defaults else [None]
         )
         layout = layouts.LAYOUTS.get(self.choose("out", layouts_of_out))
-        self.operands["out"] = Operand(np.zeros((), dtype), layout, is_output=True, unread=True)
+        self.operand("out", (), layout, np.zeros((), dtype), is_output=True, unread=True)
 
     def level1_shape(self):
         pinned_rank = sum(name in self.pinned for name in "lmn")
