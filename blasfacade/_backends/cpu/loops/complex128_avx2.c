@@ -1,0 +1,5 @@
+#define LOOPS complex128_avx2
+#define REAL_BYTES 8
+#define PARTS 2
+#define AVX2
+#include "instance.h"

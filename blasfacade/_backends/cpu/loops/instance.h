@@ -1,0 +1,12 @@
+/* Compiles every loop as the table LOOPS, for numbers of PARTS reals of REAL_BYTES each. */
+#include "internal.h"
+
+#if defined(__x86_64__) || !defined(AVX2)
+#include "band.h"
+#include "dense.h"
+#include "maps.h"
+#include "reductions.h"
+
+__attribute__((visibility("hidden")))
+const Loops LOOPS = {map, reduction, dense_product, band_product, update};
+#endif

@@ -1,0 +1,24 @@
+/* The package's own CPU loops. They touch no Python object, so they can run without the GIL. */
+#ifndef BLASFACADE_LOOPS_H
+#define BLASFACADE_LOOPS_H
+
+#include "records.h"
+
+/* Each of these takes every job of its kind. */
+void run_map(const Map *job);
+void run_reduction(const Reduction *job);
+void run_transfer(const Transfer *job);
+
+/* These take GENERAL DENSE matrices of any steps, and whatever the rules below claim. They return
+   0, or -1 with nothing written if memory ran out. */
+int run_product(const Product *job);
+int run_update(const Update *job);
+
+/* Whether a loop here is measurably faster than SciPy's BLAS. The first two are asked only about
+   single columns that SciPy's BLAS could take. */
+int map_wins(const Map *job);
+int reduction_wins(const Reduction *job);
+int product_wins(const Product *job);
+int update_wins(const Update *job);
+
+#endif

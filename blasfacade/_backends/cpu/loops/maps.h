@@ -1,0 +1,109 @@
+/* Element-wise jobs. */
+#pragma once
+
+#include "tiles.h"
+
+/* Runs a body that reads and writes GET(grid) and PUT(grid, pack) over rows x cols. */
+#define EVERYWHERE(contiguous, ...)                                                                \
+    for (Index j = 0; j < cols; j++) ALONG(i, rows, contiguous, __VA_ARGS__)
+#define GET(grid) load(cell(grid, i, j), count)
+#define PUT(grid, pack) store(cell(grid, i, j), count, pack)
+
+INLINE void clear(Grid z, Index rows, Index cols) { EVERYWHERE(z.down == 1, PUT(z, spread(0))); }
+
+INLINE void scale(Grid z, Factor by, Grid x, Index rows, Index cols) {
+    EVERYWHERE(z.down == 1 && x.down == 1, PUT(z, times(by, GET(x))));
+}
+
+INLINE void add_scaled(Grid z, Factor by, Grid x, Index rows, Index cols) {
+    EVERYWHERE(z.down == 1 && x.down == 1, PUT(z, GET(z) + times(by, GET(x))));
+}
+
+INLINE void combine(Grid z, Factor a, Grid x, Factor b, Grid y, Index rows, Index cols) {
+    EVERYWHERE(z.down == 1 && x.down == 1 && y.down == 1,
+               PUT(z, times(a, GET(x)) + times(b, GET(y))));
+}
+
+/* The last step of a product: y = alpha sums + beta y, for n numbers from `first` on. */
+INLINE void deliver(const Product *job, Index first, Number *sums, Index n) {
+    Grid y = from(grid(&job->y, 0), first, 0), x = {sums, 1, 0};
+    Scalar alpha = job->alpha;
+    alpha.real = alpha.im == 0;
+    if (equals(job->beta, 0)) scale(y, factor(alpha, 0), x, n, 1);
+    else if (equals(job->beta, 1)) add_scaled(y, factor(alpha, 0), x, n, 1);
+    else combine(y, factor(alpha, 0), x, factor(job->beta, 0), y, n, 1);
+}
+
+/* x, z = h[0] x + h[2] z, h[1] x + h[3] z. */
+INLINE void rotate(const Map *job, Grid z, Grid x, Index rows, Index cols) {
+    Scalar sine = job->beta;
+    Scalar h[4] = {job->alpha, {-sine.re, sine.im, 0, sine.real}, sine, job->alpha};
+    if (PARTS == 1 && job->op == ROTM) {
+        const Real *param = job->param;
+        if (param[0] == -2) return;
+        for (int k = 0; k < 4; k++) h[k].re = param[k + 1];
+        if (param[0] == 0) h[0].re = h[3].re = 1;
+        else if (!(param[0] < 0)) h[1].re = -1, h[2].re = 1;
+    }
+    h[0].real = h[3].real = 1;
+    Factor a = factor(h[0], 0), b = factor(h[2], 0), c = factor(h[1], 0), d = factor(h[3], 0);
+    EVERYWHERE(z.down == 1 && x.down == 1, Pack u = GET(x), v = GET(z);
+               PUT(x, times(a, u) + times(b, v)); PUT(z, times(c, u) + times(d, v)));
+}
+
+/* The job's rows x cols tile at (top, left), counted after transposing if that is asked for. */
+LOOP void map_tile(const Map *job, int transposed, Index top, Index left, Index rows, Index cols) {
+#define TILE(view) from(grid(&job->view, transposed), top, left)
+#define ALPHA factor(job->alpha, job->x.conj)
+#define BETA factor(job->beta, job->y.conj)
+    Grid z = TILE(z);
+    if (job->op == SCALE || job->op == RESCALE) {
+        if (job->op == RESCALE && equals(job->beta, 0)) clear(z, rows, cols);
+        else scale(z, factor(job->op == SCALE ? job->alpha : job->beta, 0), z, rows, cols);
+        return;
+    }
+    Grid x = TILE(x), y = TILE(y);
+    Mask x_signs = conjugation(job->x.conj), y_signs = conjugation(job->y.conj);
+    int contiguous = z.down == 1 && x.down == 1;
+    switch (job->op) {
+    case COPY: EVERYWHERE(contiguous, PUT(z, flip(GET(x), x_signs))); break;
+    case SWAP: EVERYWHERE(contiguous, Pack held = GET(x); PUT(x, GET(z)); PUT(z, held)); break;
+    case AXPY: add_scaled(z, ALPHA, x, rows, cols); break;
+    case MULTIPLY:
+        EVERYWHERE(contiguous && y.down == 1,
+                   PUT(z, multiply(flip(GET(x), x_signs), flip(GET(y), y_signs))));
+        break;
+    case COMBINE: {
+        int has_x = !equals(job->alpha, 0), has_y = !equals(job->beta, 0);
+        if (has_x && has_y) combine(z, ALPHA, x, BETA, y, rows, cols);
+        else if (has_x || has_y) scale(z, has_x ? ALPHA : BETA, has_x ? x : y, rows, cols);
+        else clear(z, rows, cols);
+        break;
+    }
+    default: rotate(job, z, x, rows, cols);
+    }
+}
+
+LOOP void rescale_triangle(const Map *job) {
+    for (Index j = 0; j < job->z.cols; j++) {
+        Span span = triangle_rows(job->triangle, job->z.rows, j);
+        if (PARTS == 2 && job->real_diagonal && j < job->z.rows)
+            cell(grid(&job->z, 0), j, j)->part[PARTS - 1] = 0;
+        map_tile(job, 0, span.first, j, span.end - span.first, 1);
+    }
+}
+
+LOOP void map_matrix(const Map *job) {
+    int has_x = job->op != SCALE && job->op != RESCALE;
+    int has_y = job->op == COMBINE || job->op == MULTIPLY;
+    int mixed = (has_x && lies_across(&job->x)) || (has_y && lies_across(&job->y));
+    Tiling tiling = tiling_of(&job->z, mixed);
+    EACH_TILE(tiling, i, j, rows, cols) map_tile(job, tiling.transposed, i, j, rows, cols);
+}
+
+LOOP void map(const Map *job) {
+    if (job->op == RESCALE && equals(job->beta, 1)) return;
+    if (job->op == RESCALE && (job->triangle != FULL || job->real_diagonal)) rescale_triangle(job);
+    else if (job->z.cols == 1) map_tile(job, 0, 0, 0, job->z.rows, 1);
+    else map_matrix(job);
+}

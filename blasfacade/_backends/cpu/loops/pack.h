@@ -1,0 +1,179 @@
+/* Arithmetic on packs: one vector register of WIDTH numbers, with real and imaginary parts in
+   alternate lanes. A pack may be partly filled, so one loop body serves tails and steps too. */
+#pragma once
+
+#include <stdint.h>
+#include <string.h>
+
+#include "internal.h"
+
+#ifdef AVX2
+#define PACK_BYTES 32
+#define TARGET __attribute__((target("avx2,fma")))
+#else
+#define PACK_BYTES 16
+#define TARGET
+#endif
+#define LOOP static TARGET __attribute__((noinline))
+#define INLINE static inline TARGET __attribute__((always_inline))
+
+#if REAL_BYTES == 4
+typedef float Real;
+typedef int32_t Bits;
+#else
+typedef double Real;
+typedef int64_t Bits;
+#endif
+typedef struct { Real part[PARTS]; } Number;
+typedef Real Pack __attribute__((vector_size(PACK_BYTES)));
+typedef Bits Mask __attribute__((vector_size(PACK_BYTES)));
+
+#define LANES (PACK_BYTES / REAL_BYTES)
+#define WIDTH (LANES / PARTS)
+#if LANES == 2
+#define EACH_LANE(f, k) f(0, k), f(1, k)
+#elif LANES == 4
+#define EACH_LANE(f, k) f(0, k), f(1, k), f(2, k), f(3, k)
+#else
+#define EACH_LANE(f, k) f(0, k), f(1, k), f(2, k), f(3, k), f(4, k), f(5, k), f(6, k), f(7, k)
+#endif
+
+/* Lane i of the result is lane f(i, k) of a and b laid end to end. */
+#ifdef __clang__
+#define SHUFFLE(a, b, f, k) __builtin_shufflevector(a, b, EACH_LANE(f, k))
+#else
+#define SHUFFLE(a, b, f, k) __builtin_shuffle(a, b, (Mask){EACH_LANE(f, k)})
+#endif
+#define SAME(i, k) (k)
+#define ACROSS(i, k) (((i) ^ (k)) % LANES)
+#define PART(i, k) ((i) / 2 * 2 + (k))
+#define SECOND_WHERE(i, k) ((i) & (k) ? (i) + LANES : (i))
+#define IF_ODD(i, k) ((i) % 2 ? (k) : 0)
+
+/* Runs the body for i from 0 to n in pieces of a constant `count`: `widest`, a power of two of at
+   most 32, and then its halves. */
+#define IN_PIECES(i, n, widest, ...)                                                               \
+    do {                                                                                           \
+        Index i = 0;                                                                               \
+        for (; i + (widest) <= (n); i += (widest)) { enum { count = (widest) }; __VA_ARGS__; }     \
+        if (i == (n)) break;                                                                       \
+        PIECE(i, n, widest, 16, __VA_ARGS__) PIECE(i, n, widest, 8, __VA_ARGS__)                   \
+        PIECE(i, n, widest, 4, __VA_ARGS__) PIECE(i, n, widest, 2, __VA_ARGS__)                    \
+        PIECE(i, n, widest, 1, __VA_ARGS__)                                                        \
+    } while (0)
+#define PIECE(i, n, widest, size, ...)                                                             \
+    if (size < (widest) && ((n) & size)) { enum { count = size }; __VA_ARGS__; i += size; }
+
+/* The same along lines with steps: by packs if all are contiguous, else number by number. */
+#define ALONG(i, n, contiguous, ...)                                                               \
+    do {                                                                                           \
+        if (contiguous) IN_PIECES(i, n, WIDTH, __VA_ARGS__);                                       \
+        else for (Index i = 0; i < (n); i++) { enum { count = 1 }; __VA_ARGS__; }                  \
+    } while (0)
+#define UNROLLED(k, n) _Pragma("GCC unroll 8") for (int k = 0; k < (n); k++)
+
+typedef float Floats __attribute__((vector_size(PACK_BYTES)));
+typedef double Doubles __attribute__((vector_size(PACK_BYTES)));
+typedef double TwoDoubles __attribute__((vector_size(16)));
+
+/* `count` numbers, a power of two, then zeros. Each size is spelled out so that it stays in
+   registers. */
+INLINE Pack load(const Number *source, int count) {
+    size_t bytes = count * sizeof(Number);
+    Pack whole;
+    TwoDoubles sixteen;
+    double eight;
+    float four;
+    if (bytes >= PACK_BYTES) return memcpy(&whole, source, PACK_BYTES), whole;
+    if (bytes == 16) return memcpy(&sixteen, source, 16), (Pack)(Doubles){sixteen[0], sixteen[1]};
+    if (bytes == 8) return memcpy(&eight, source, 8), (Pack)(Doubles){eight};
+    return memcpy(&four, source, 4), (Pack)(Floats){four};
+}
+
+INLINE void store(Number *target, int count, Pack pack) {
+    memcpy(target, &pack, least(count, WIDTH) * sizeof(Number));
+}
+
+INLINE Pack spread(Real value) { return (Pack){EACH_LANE(SAME, value)}; }
+INLINE Pack flip(Pack pack, Mask signs) { return (Pack)((Mask)pack ^ signs); }
+INLINE Mask sign_bits(void) { return (Mask)spread(-0.0); }
+INLINE Pack absolute(Pack pack) { return (Pack)((Mask)pack & ~sign_bits()); }
+INLINE Pack swap_parts(Pack pack) { return SHUFFLE(pack, pack, ACROSS, 1); }
+
+/* The signs to flip for a conjugate, if one is wanted. */
+INLINE Mask conjugation(int wanted) {
+    Bits all = PARTS == 2 && wanted ? -1 : 0;
+    return sign_bits() & (Mask){EACH_LANE(IF_ODD, -1)} & all;
+}
+
+INLINE Pack times_i(Pack pack) { return swap_parts(flip(pack, conjugation(1))); }
+
+/* The sum of a pack's numbers, in each of its places. */
+INLINE Pack add_across(Pack pack) {
+    if (WIDTH > 4) pack += SHUFFLE(pack, pack, ACROSS, 4 * PARTS);
+    if (WIDTH > 2) pack += SHUFFLE(pack, pack, ACROSS, 2 * PARTS);
+    if (WIDTH > 1) pack += SHUFFLE(pack, pack, ACROSS, PARTS);
+    return pack;
+}
+
+/* Numbers with each part repeated in both lanes. */
+typedef struct { Pack re, im; } Split;
+
+INLINE Split split(Pack pack) {
+    if (PARTS == 1) return (Split){pack, pack};
+    return (Split){SHUFFLE(pack, pack, PART, 0), SHUFFLE(pack, pack, PART, 1)};
+}
+
+INLINE Split split_one(const Number *number) {
+    return (Split){spread(number->part[0]), spread(number->part[PARTS - 1])};
+}
+
+/* A sum of products a x, kept as those of a re(x) and a im(x): conjugates can wait for the end. */
+typedef struct { Pack by_re, by_im; } Sum;
+
+INLINE Sum add_product(Sum sum, Pack a, Split x) {
+    return (Sum){sum.by_re + a * x.re, PARTS == 2 ? sum.by_im + a * x.im : sum.by_im};
+}
+
+INLINE Sum add_sums(Sum a, Sum b) { return (Sum){a.by_re + b.by_re, a.by_im + b.by_im}; }
+
+INLINE Pack settle(Sum sum, int conj_a, int conj_x) {
+    if (PARTS == 1) return sum.by_re;
+    Mask signs = conjugation(conj_a);
+    Pack turned = times_i(flip(sum.by_im, signs));
+    return flip(sum.by_re, signs) + (conj_x ? -turned : turned);
+}
+
+INLINE Pack multiply(Pack a, Pack b) {
+    Split parts = split(b);
+    return PARTS == 1 ? a * b : a * parts.re + times_i(a) * parts.im;
+}
+
+/* A scalar, ready to multiply packs or their conjugates. */
+typedef struct { Pack straight, crossed; int real; } Factor;
+
+INLINE Factor factor(Scalar scalar, int conj_pack) {
+    Mask signs = conjugation(conj_pack);
+    return (Factor){flip(spread(scalar.re), signs),
+                    swap_parts(flip(spread(scalar.im), signs ^ conjugation(1))), scalar.real};
+}
+
+INLINE Pack times(Factor by, Pack pack) {
+    if (PARTS == 1 || by.real) return by.straight * pack;
+    return by.straight * pack + by.crossed * swap_parts(pack);
+}
+
+INLINE int equals(Scalar scalar, double value) {
+    return scalar.re == value && (PARTS == 1 || scalar.im == 0);
+}
+
+/* A View without its shape. Lines run `down`; the next one lies `across`. */
+typedef struct { Number *data; Index down, across; } Grid;
+
+INLINE Grid grid(const View *view, int transposed) {
+    Index down = view->row_step, across = view->col_step;
+    return (Grid){(Number *)view->data, transposed ? across : down, transposed ? down : across};
+}
+
+INLINE Number *cell(Grid of, Index i, Index j) { return of.data + i * of.down + j * of.across; }
+INLINE Grid from(Grid of, Index i, Index j) { return (Grid){cell(of, i, j), of.down, of.across}; }

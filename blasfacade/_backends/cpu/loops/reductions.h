@@ -1,0 +1,182 @@
+/* Jobs that reduce a view to one number. Runs of at most RUN numbers are summed in the dtype's
+   precision and their sums in double, which keeps float32 accurate at any length. */
+#pragma once
+
+#include <math.h>
+
+#include "tiles.h"
+
+enum { RUN = 256 * WIDTH };
+
+/* Like ALONG, but shares long contiguous lines among four sums, numbered k, to hide latency. */
+#define FOUR_WAYS(i, k, n, contiguous, ...)                                                        \
+    do {                                                                                           \
+        Index done = 0;                                                                            \
+        if (contiguous)                                                                            \
+            for (; done + 4 * WIDTH <= (n); done += 4 * WIDTH) UNROLLED(k, 4) {                    \
+                enum { count = WIDTH };                                                            \
+                Index i = done + k * WIDTH;                                                        \
+                __VA_ARGS__;                                                                       \
+            }                                                                                      \
+        ALONG(rest, (n) - done, contiguous, Index i = done + rest, k = 0; __VA_ARGS__);            \
+    } while (0)
+
+INLINE Pack dot_run(Grid x, int conj_x, Grid y, int conj_y, Index n) {
+    Sum sums[4] = {0};
+    FOUR_WAYS(i, k, n, x.down == 1 && y.down == 1,
+              sums[k] = add_product(sums[k], load(cell(x, i, 0), count),
+                                    split(load(cell(y, i, 0), count))));
+    Sum sum = add_sums(add_sums(sums[0], sums[1]), add_sums(sums[2], sums[3]));
+    return add_across(settle(sum, conj_x, conj_y));
+}
+
+INLINE double add_lanes(const Pack packs[4]) {
+    Pack sum = add_across((packs[0] + packs[1]) + (packs[2] + packs[3]));
+    return PARTS == 1 ? sum[0] : (double)sum[0] + sum[1];
+}
+
+/* The sum over all parts of `term`, an expression in the pack `v`. */
+#define RETURN_SUM(term)                                                                           \
+    Pack sums[4] = {0};                                                                            \
+    FOUR_WAYS(i, k, n, x.down == 1, Pack v = load(cell(x, i, 0), count); sums[k] += term);         \
+    return add_lanes(sums)
+
+INLINE double sum_magnitudes(Grid x, Index n) { RETURN_SUM(absolute(v)); }
+INLINE double sum_squares(Grid x, Index n) { RETURN_SUM(v * v); }
+LOOP double sum_scaled_squares(Grid x, Index n, Real by) { RETURN_SUM((v * by) * (v * by)); }
+LOOP double zero_if_finite(Grid x, Index n) { RETURN_SUM(v - v); }
+
+LOOP double widened_dot(Grid x, Grid y, Index n) {
+    double sums[8] = {0}, sum = 0;
+    Index i = 0;
+    if (x.down == 1 && y.down == 1)
+        for (; i + 8 <= n; i += 8)
+            for (int k = 0; k < 8; k++)
+                sums[k] += (double)x.data[i + k].part[0] * y.data[i + k].part[0];
+    for (; i < n; i++) sum += (double)cell(x, i, 0)->part[0] * cell(y, i, 0)->part[0];
+    for (int k = 0; k < 8; k++) sum += sums[k];
+    return sum;
+}
+
+/* A run whose squares add up to more than SAFE, or less than its inverse, may have overflowed or
+   underflowed. It is summed again, scaled by RESCUE, into a total of its own. */
+static const double SAFE = REAL_BYTES == 4 ? 0x1p80 : 0x1p900;
+static const double RESCUE = REAL_BYTES == 4 ? 0x1p90 : 0x1p600;
+typedef struct { double sum, imaginary, huge, tiny; } Totals;
+
+INLINE void add_squares(Totals *totals, Grid x, Index n) {
+    double sum = sum_squares(x, n);
+    if (sum > SAFE) totals->huge += sum_scaled_squares(x, n, 1 / RESCUE);
+    else if (sum < 1 / SAFE) totals->tiny += sum_scaled_squares(x, n, RESCUE);
+    else totals->sum += sum;
+}
+
+INLINE double norm(Totals totals) {
+    if (totals.huge != 0) return sqrt(totals.huge + totals.sum / RESCUE / RESCUE) * RESCUE;
+    if (totals.sum == 0) return sqrt(totals.tiny) / RESCUE;
+    return sqrt(totals.sum + totals.tiny / RESCUE / RESCUE);
+}
+
+INLINE void add_run(Totals *totals, const Reduction *job, Grid x, Grid y, Index n) {
+    if (job->op == DOT) {
+        Pack sum = dot_run(x, job->x.conj, y, job->y.conj, n);
+        totals->sum += sum[0];
+        totals->imaginary += sum[1];
+    } else if (job->op == NRM2) add_squares(totals, x, n);
+    else if (job->op == ASUM) totals->sum += sum_magnitudes(x, n);
+    else if (sizeof(Number) == 4) totals->sum += widened_dot(x, y, n);
+}
+
+LOOP void sum_up(const Reduction *job) {
+    int has_y = job->op != NRM2 && job->op != ASUM;
+    Tiling tiling = tiling_of(&job->x, has_y && lies_across(&job->y));
+    Grid x = grid(&job->x, tiling.transposed), y = has_y ? grid(&job->y, tiling.transposed) : x;
+    Totals totals = {0};
+    EACH_TILE(tiling, top, left, rows, cols)
+        for (Index j = left; j < left + cols; j++)
+            for (Index i = top, end = top + rows; i < end; i += RUN)
+                add_run(&totals, job, from(x, i, j), from(y, i, j), least(RUN, end - i));
+    Real *result = job->result;
+    if (job->op == DSDOT) *(double *)job->result = totals.sum;
+    else if (job->op == SDSDOT) *result = job->addend.re + totals.sum;
+    else *result = job->op == NRM2 ? norm(totals) : totals.sum;
+    if (PARTS == 2 && job->op == DOT) result[1] = totals.imaginary;
+}
+
+/* The search is for the highest score: |re| + |im|, negated for iamin. */
+INLINE Real score(const Number *number, Real sign) {
+    Pack parts = absolute(load(number, 1));
+    return sign * (PARTS == 1 ? parts[0] : parts[0] + parts[1]);
+}
+
+INLINE Pack higher(Pack a, Pack b) {
+    Mask first = a > b;
+    return (Pack)(((Mask)a & first) | ((Mask)b & ~first));
+}
+
+/* NaN if any score is. Scores have one sign, so their sum is NaN only then. */
+INLINE Real top_score(Grid x, Index n, Real sign) {
+    Real top = -INFINITY, sum = 0;
+    Index i = 0;
+    if (x.down == 1 && n >= 4 * WIDTH) {
+        Pack sums[4] = {0}, tops[4] = {spread(top), spread(top), spread(top), spread(top)};
+        for (; i + 4 * WIDTH <= n; i += 4 * WIDTH) UNROLLED(k, 4) {
+            Pack parts = absolute(load(x.data + i + k * WIDTH, WIDTH));
+            Pack scores = sign * (PARTS == 1 ? parts : parts + swap_parts(parts));
+            sums[k] += scores;
+            tops[k] = higher(scores, tops[k]);
+        }
+        Pack best = higher(higher(tops[0], tops[1]), higher(tops[2], tops[3]));
+        for (int lane = 0; lane < LANES; lane += PARTS) top = best[lane] > top ? best[lane] : top;
+        sum = add_lanes(sums);
+    }
+    for (; i < n; i++) {
+        Real value = score(cell(x, i, 0), sign);
+        sum += value;
+        top = value > top ? value : top;
+    }
+    return isnan(sum) ? sum : top;
+}
+
+/* Finds the first run with the top score, and only then the place in it. */
+LOOP void search(const Reduction *job) {
+    enum { SEARCH_RUN = 64 * WIDTH };
+    Grid x = grid(&job->x, 0);
+    Real sign = job->op == IAMAX ? 1 : -1, top = -INFINITY;
+    Index n = job->x.rows, place = 0;
+    for (Index i = 0; i < n && !isnan(top); i += SEARCH_RUN) {
+        Real value = top_score(from(x, i, 0), least(SEARCH_RUN, n - i), sign);
+        if (!(value <= top)) top = value, place = i;
+    }
+    /* The bound matters only if another thread is writing to x. */
+    for (; place < n - 1; place++) {
+        Real value = score(cell(x, place, 0), sign);
+        if (value == top || isnan(value)) break;
+    }
+    *(Index *)job->result = place;
+}
+
+LOOP void check_finite(const Reduction *job) {
+    Tiling tiling = tiling_of(&job->x, 0);
+    double sum = 0;
+    if (job->triangle == FULL) {
+        Grid x = grid(&job->x, tiling.transposed);
+        EACH_TILE(tiling, i, left, rows, cols)
+            for (Index j = left; j < left + cols; j++) sum += zero_if_finite(from(x, i, j), rows);
+    } else {
+        for (Index j = 0; j < job->x.cols; j++) {
+            Span span = triangle_rows(job->triangle, job->x.rows, j);
+            sum += zero_if_finite(from(grid(&job->x, 0), span.first, j), span.end - span.first);
+        }
+    }
+    if (sum != 0) *(int *)job->result = 1;
+}
+
+LOOP void reduction(const Reduction *job) {
+    const View *x = &job->x, *y = &job->y;
+    if (job->op == DOT && x->cols == 1 && x->rows <= RUN)
+        store(job->result, 1, dot_run(grid(x, 0), x->conj, grid(y, 0), y->conj, x->rows));
+    else if (job->op == IAMAX || job->op == IAMIN) search(job);
+    else if (job->op == NOT_FINITE) check_finite(job);
+    else sum_up(job);
+}

@@ -1,0 +1,102 @@
+// Reductions of vectors and 2-D views. Every order of summation is fixed, so results repeat.
+#include "map_tiles.cuh"
+#include "reduction_ops.cuh"
+
+template <int OP> constexpr bool READS_Y = OP == DOT || OP == DSDOT;
+
+template <class S> INLINE S merged_over_warp(S state) {
+#pragma unroll
+    for (int lanes = WARP / 2; lanes > 0; lanes /= 2) state.merge(state.exchanged(lanes));
+    return state;
+}
+
+// Merges the states of a block into one of `partials`, or without those into the result.
+template <class S> INLINE void conclude(const ReductionTask &task, S state, void *partials) {
+    static_assert(sizeof(S) <= PARTIAL_BYTES);
+    __shared__ S of_warp[MAX_REDUCTION_THREADS / WARP];
+    state = merged_over_warp(state);
+    if (blockDim.x > WARP) {
+        if (threadIdx.x % WARP == 0) of_warp[threadIdx.x / WARP] = state;
+        __syncthreads();
+        if (threadIdx.x >= WARP) return;
+        state = S::empty();
+        if (threadIdx.x < blockDim.x / WARP) state = of_warp[threadIdx.x];
+        state = merged_over_warp(state);
+    }
+    if (threadIdx.x > 0) return;
+    if (partials) static_cast<S *>(partials)[blockIdx.x] = state;
+    else state.finish(task);
+}
+
+// Adds COUNT packs of WIDTH elements, a block's worth of packs apart, from element `first` on.
+// A GUARDED call leaves out those from `end` on; any other needs contiguous vectors.
+template <int COUNT, int WIDTH, bool GUARDED, class T, int OP>
+INLINE void add_packs(const ReductionTask &task, State<T, OP> &state, Index first, Index end) {
+    using Packed = Pack<T, WIDTH>;
+    const int gap = blockDim.x * WIDTH;
+    const auto present = [&](int k) { return !GUARDED || k * gap < end - first; };
+    const auto load = [&](const View &view, Packed (&packs)[COUNT]) {
+        const Index step = GUARDED ? view.row_step : 1;
+        const T *cell = reinterpret_cast<const T *>(view.data) + first * step;
+#pragma unroll
+        for (int k = 0; k < COUNT; k++, cell += gap * step)
+            if (present(k)) packs[k] = *reinterpret_cast<const Packed *>(cell);
+    };
+    Packed x[COUNT] = {}, y[COUNT] = {};
+    load(task.x, x);
+    if (READS_Y<OP>) load(task.y, y);
+#pragma unroll
+    for (int k = 0; k < COUNT; k++)
+#pragma unroll
+        for (int w = 0; w < WIDTH; w++)
+            if (present(k)) state.add(task, x[k].item[w], y[k].item[w], first + (k * gap + w));
+}
+
+template <class T, int OP>
+__global__ void __launch_bounds__(MAX_REDUCTION_THREADS, 1)
+reduce_vector(const ReductionTask task) {
+    auto state = State<T, OP>::empty();
+    Index done = 0;
+    if (task.chunks) {
+        const int length = blockDim.x * PACKS_IN_FLIGHT * WIDEST<T>;
+        const int offset = task.head + threadIdx.x * WIDEST<T>;
+        if (blockIdx.x == 0) add_packs<1, 1, true>(task, state, threadIdx.x, task.head);
+#pragma unroll 1
+        for (Index chunk = blockIdx.x; chunk < task.chunks; chunk += gridDim.x)
+            add_packs<PACKS_IN_FLIGHT, WIDEST<T>, false>(task, state, chunk * length + offset, 0);
+        done = task.head + task.chunks * length;
+    }
+    const int length = blockDim.x * ITEMS_IN_FLIGHT;
+    const Index n = task.x.rows;
+#pragma unroll 1
+    for (Index i = done + blockIdx.x * length + threadIdx.x; i < n; i += gridDim.x * length)
+        add_packs<ITEMS_IN_FLIGHT, 1, true>(task, state, i, n);
+    conclude(task, state, task.partials);
+}
+
+template <class T, int OP>
+__global__ void __launch_bounds__(TILE_THREADS) reduce_tiles(const ReductionTask task) {
+    auto state = State<T, OP>::empty();
+    for (Index number = blockIdx.x; number < task.tiling.count; number += gridDim.x) {
+        const Tile<T> tile(task.tiling, task.x, number);
+        T x[TILE_ITEMS<T>] = {}, y[TILE_ITEMS<T>] = {};
+        tile.load(task.x, false, x);
+        if constexpr (READS_Y<OP>) {
+            tile.load(task.y, task.y_across, y);
+            if (task.y_across) tile.turn(true, y);
+        }
+        // Absent items are zeros, which change none of the ops that take 2-D views.
+#pragma unroll
+        for (int k = 0; k < TILE_ITEMS<T>; k++) state.add(task, x[k], y[k], 0);
+    }
+    conclude(task, state, task.partials);
+}
+
+template <class T, int OP>
+__global__ void __launch_bounds__(MAX_REDUCTION_THREADS) reduce_partials(const ReductionTask task) {
+    auto state = State<T, OP>::empty();
+#pragma unroll 4
+    for (int block = threadIdx.x; block < task.blocks; block += blockDim.x)
+        state.merge(static_cast<const State<T, OP> *>(task.partials)[block]);
+    conclude(task, state, nullptr);
+}

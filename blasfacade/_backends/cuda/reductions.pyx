@@ -1,0 +1,109 @@
+"""Sums, norms and searches. Small ones take one block; the others a second launch to merge."""
+
+from blasfacade._backends.backend cimport Scratch
+from blasfacade._backends.cuda.maps cimport TILE_THREADS, Tiling, lies_across, plan_tiles
+from blasfacade._backends.cuda.queue cimport Kernel, Queue
+from blasfacade._backends.records cimport (
+    DOT,
+    DSDOT,
+    FLOAT32,
+    FULL,
+    NOT_FINITE,
+    SDSDOT,
+    Index,
+    Reduction,
+    Scalar,
+    View,
+    ceil_div,
+    size_shift,
+)
+
+
+cdef extern from "reduction.h" nogil:
+    enum:
+        MAX_REDUCTION_THREADS, PACKS_IN_FLIGHT, ITEMS_IN_FLIGHT, PARTIAL_BYTES
+
+    ctypedef struct ReductionTask:
+        View x, y
+        void *result
+        void *partials
+        Index chunks
+        int head, blocks, op
+        bint y_across
+        Tiling tiling
+        Scalar addend
+
+
+cdef enum:
+    WARP = 32
+    # One block reads this much sooner than many can be given scratch and merged.
+    MAX_ONE_BLOCK_BYTES = 1 << 19
+    MAX_ONE_BLOCK_TILES = 8
+    THREADS = 512
+    BLOCKS_PER_PROCESSOR = 8
+
+
+cdef class Family:
+    """The kernels of the ops that share a state."""
+
+    cdef Kernel vector, tiles, partials
+
+    def __init__(self, op, **options):
+        self.vector = Kernel("reduction.cu", "reduce_vector", [op], **options)
+        if op != "IAMAX":
+            self.tiles = Kernel("reduction.cu", "reduce_tiles", [op], **options)
+        if op != "NOT_FINITE":
+            self.partials = Kernel("reduction.cu", "reduce_partials", [op], **options)
+
+
+cdef Family SEARCHES = Family("IAMAX")
+cdef Family WIDE_DOTS = Family("DSDOT", dtypes=(FLOAT32,))
+# In the order of the ops' numbers.
+cdef tuple FAMILIES = (Family("DOT"), Family("NRM2"), Family("ASUM"), SEARCHES, SEARCHES,
+                       WIDE_DOTS, WIDE_DOTS, Family("NOT_FINITE"))
+
+
+cdef bint reduction_wins(const Reduction *job) noexcept:
+    return True
+
+
+cdef inline void find_packs(ReductionTask *task, int shift, int threads) noexcept:
+    cdef size_t x = <size_t>task.x.data, y = <size_t>task.y.data
+    task.head, task.chunks = (-x % 16) >> shift, 0
+    if task.x.row_step == 1 and task.y.row_step == 1 and x % 16 == y % 16:
+        task.chunks = (max(task.x.rows - task.head, 0) << shift) // (16 * PACKS_IN_FLIGHT * threads)
+
+
+cdef int run_reduction(Queue queue, const Reduction *job) except -1:
+    cdef ReductionTask task
+    cdef Family family = <Family>FAMILIES[job.op]
+    cdef Kernel kernel = family.vector
+    cdef int inputs = 2 if job.op == DOT or job.op == DSDOT or job.op == SDSDOT else 1
+    cdef int triangle = job.triangle if job.op == NOT_FINITE else <int>FULL
+    cdef int shift = size_shift(job.dtype), threads = THREADS
+    cdef Index blocks = 1
+    task.op, task.addend, task.result, task.partials = job.op, job.addend, job.result, NULL
+    task.x = job.x
+    task.y = job.y if inputs == 2 else job.x
+
+    if job.x.cols > 1 or triangle != FULL:
+        kernel, threads = family.tiles, TILE_THREADS
+        task.y_across = inputs == 2 and lies_across(&task.y)
+        task.tiling = plan_tiles(&task.x, job.dtype, triangle, task.y_across)
+        if task.tiling.count > MAX_ONE_BLOCK_TILES:
+            blocks = task.tiling.count
+    else:
+        if task.x.rows > (MAX_ONE_BLOCK_BYTES // inputs) >> shift:
+            blocks = ceil_div(task.x.rows, (16 * PACKS_IN_FLIGHT * THREADS) >> shift)
+        else:
+            threads = min(WARP * ceil_div(task.x.rows, WARP * ITEMS_IN_FLIGHT),
+                          <Index>MAX_REDUCTION_THREADS)
+        find_packs(&task, shift, threads)
+    task.blocks = min(blocks, BLOCKS_PER_PROCESSOR * queue.device.processors)
+    if task.blocks == 1 or family.partials is None:
+        return queue.launch(kernel, job.dtype, 0, task.blocks, 1, threads, &task)
+
+    cdef Scratch partials = queue.scratch(task.blocks * PARTIAL_BYTES)
+    task.partials = partials.data
+    queue.launch(kernel, job.dtype, 0, task.blocks, 1, threads, &task)
+    return queue.launch(family.partials, job.dtype, 0, 1, 1, THREADS, &task)
