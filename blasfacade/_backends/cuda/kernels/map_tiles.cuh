@@ -47,14 +47,14 @@ template <class T> struct Tile {
         const bool long_side = side_bits > TILE_THREAD_BITS;
         const int bits = long_side ? side_bits - ITEM_BITS : side_bits;
         const int fast = threadIdx.x & ((1 << bits) - 1), slow = threadIdx.x >> bits;
-        const int fast_step = long_side ? 1 << bits : 0;
-        const int slow_step = long_side ? 0 : TILE_THREADS >> bits;
-        Walk path = across ? Walk{slow, fast, slow_step, fast_step, 0}
-                           : Walk{fast, slow, fast_step, slow_step, 0};
-#pragma unroll
-        for (int k = 0; k < ITEMS; k++)
-            path.present |= (path.i + k * path.di < height && path.j + k * path.dj < width) << k;
-        return path;
+        const int fast_room = (across ? width : height) - fast;
+        const int slow_room = (across ? height : width) - slow;
+        // A thread's items follow each other along a long side, else from line to line.
+        const int step_bits = long_side ? bits : TILE_THREAD_BITS - bits;
+        const int count = (((long_side ? fast_room : slow_room) - 1) >> step_bits) + 1;
+        const unsigned present = fast_room > 0 && slow_room > 0 ? (1u << count) - 1 : 0;
+        const int di = long_side != across ? 1 << step_bits : 0, dj = (1 << step_bits) - di;
+        return {across ? slow : fast, across ? fast : slow, di, dj, present};
     }
 
     template <class Visit> INLINE void each(const View &view, const Walk &path, Visit visit) const {
