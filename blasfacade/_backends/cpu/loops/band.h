@@ -10,7 +10,8 @@ LOOP void add_diagonal(Number *sums, Grid a, int conj_a, int real, Grid x, int c
     Mask a_signs = conjugation(conj_a), x_signs = conjugation(conj_x);
     ALONG(i, n, a.down == 1 && x.down == 1, Pack u = flip(load(cell(a, i, 0), count), a_signs);
           Pack v = flip(load(cell(x, i, 0), count), x_signs);
-          store(sums + i, count, load(sums + i, count) + (real ? split(u).re * v : multiply(u, v))));
+          Pack terms = real ? split(u).re * v : multiply(u, v);
+          store(sums + i, count, load(sums + i, count) + terms));
 }
 
 /* Adds rows `top` to `end` of B x, where B is the stored band or its transpose. `mirror` makes it

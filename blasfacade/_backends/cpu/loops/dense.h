@@ -8,7 +8,9 @@
 enum { PANEL = 64 * WIDTH, STRIP = 4 * WIDTH };
 
 /* As many columns as keep a panel in the first-level cache while its strips pass over it. */
-INLINE Index panel_cols(Index rows) { return rows <= STRIP ? 128 : rows <= 4 * STRIP ? 32 : 8; }
+INLINE Index panel_cols(Index rows) {
+    return rows <= 2 * WIDTH ? 512 : rows <= STRIP ? 128 : rows <= 4 * STRIP ? 32 : 4;
+}
 
 /* sums = `count` rows of A times x. Short strips take several columns at once, to hide latency. */
 INLINE void strip_product(Number *sums, const Product *job, Grid a, Grid x, int count, Index cols) {
@@ -146,7 +148,8 @@ LOOP void update(const Update *job) {
             for (Index i = 0; i < rows; i++) gathered[i] = *cell(x, i, 0);
             x.data = gathered;
         }
-#define STRIP_AT(i, count) strip_update(from(a, i, 0), alpha, x.data + i, y, across->conj, count, cols)
+#define STRIP_AT(i, count)                                                                         \
+    strip_update(from(a, i, 0), alpha, x.data + i, y, across->conj, count, cols)
         if (a.down == 1) IN_PIECES(i, rows, STRIP, STRIP_AT(i, count));
         else for (Index i = 0; i < rows; i++) STRIP_AT(i, 1);
     }

@@ -20,15 +20,20 @@ __attribute__((constructor)) static void choose_loops(void) {
 
 void run_map(const Map *job) { loops[job->dtype]->map(job); }
 
-void run_reduction(const Reduction *job) { loops[job->dtype]->reduction(job); }
+void run_reduction(const Reduction *job) {
+    if (is_large_reduction(job)) large_reduction(loops[job->dtype], job);
+    else loops[job->dtype]->reduction(job);
+}
 
 int run_product(const Product *job) {
     if (job->a.storage == BAND) loops[job->dtype]->band_product(job);
+    else if (is_large_and_skinny(&job->a, job->dtype)) large_product(loops[job->dtype], job);
     else loops[job->dtype]->dense_product(job);
     return 0;
 }
 
 int run_update(const Update *job) {
-    loops[job->dtype]->update(job);
+    if (is_large_and_skinny(&job->a, job->dtype)) large_update(loops[job->dtype], job);
+    else loops[job->dtype]->update(job);
     return 0;
 }

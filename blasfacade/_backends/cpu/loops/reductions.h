@@ -4,21 +4,26 @@
 
 #include <math.h>
 
+#include "search.h"
 #include "tiles.h"
 
 enum { RUN = 256 * WIDTH };
 
-/* Like ALONG, but shares long contiguous lines among four sums, numbered k, to hide latency. */
+/* Like ALONG, but shares long lines among four sums, numbered k, to hide latency. */
 #define FOUR_WAYS(i, k, n, contiguous, ...)                                                        \
     do {                                                                                           \
+        if (contiguous) IN_FOURS(i, k, n, WIDTH, __VA_ARGS__);                                     \
+        else IN_FOURS(i, k, n, 1, __VA_ARGS__);                                                    \
+    } while (0)
+#define IN_FOURS(i, k, n, widest, ...)                                                             \
+    do {                                                                                           \
         Index done = 0;                                                                            \
-        if (contiguous)                                                                            \
-            for (; done + 4 * WIDTH <= (n); done += 4 * WIDTH) UNROLLED(k, 4) {                    \
-                enum { count = WIDTH };                                                            \
-                Index i = done + k * WIDTH;                                                        \
-                __VA_ARGS__;                                                                       \
-            }                                                                                      \
-        ALONG(rest, (n) - done, contiguous, Index i = done + rest, k = 0; __VA_ARGS__);            \
+        for (; done + 4 * widest <= (n); done += 4 * widest) UNROLLED(k, 4) {                      \
+            enum { count = widest };                                                               \
+            Index i = done + k * widest;                                                           \
+            __VA_ARGS__;                                                                           \
+        }                                                                                          \
+        IN_PIECES(rest, (n) - done, widest, Index i = done + rest, k = 0; __VA_ARGS__);            \
     } while (0)
 
 INLINE Pack dot_run(Grid x, int conj_x, Grid y, int conj_y, Index n) {
@@ -77,6 +82,12 @@ INLINE double norm(Totals totals) {
     return sqrt(totals.sum + totals.tiny / RESCUE / RESCUE);
 }
 
+INLINE double run_norm(Grid x, Index n) {
+    Totals totals = {0};
+    add_squares(&totals, x, n);
+    return totals.sum != 0 ? sqrt(totals.sum) : norm(totals);
+}
+
 INLINE void add_run(Totals *totals, const Reduction *job, Grid x, Grid y, Index n) {
     if (job->op == DOT) {
         Pack sum = dot_run(x, job->x.conj, y, job->y.conj, n);
@@ -103,59 +114,6 @@ LOOP void sum_up(const Reduction *job) {
     if (PARTS == 2 && job->op == DOT) result[1] = totals.imaginary;
 }
 
-/* The search is for the highest score: |re| + |im|, negated for iamin. */
-INLINE Real score(const Number *number, Real sign) {
-    Pack parts = absolute(load(number, 1));
-    return sign * (PARTS == 1 ? parts[0] : parts[0] + parts[1]);
-}
-
-INLINE Pack higher(Pack a, Pack b) {
-    Mask first = a > b;
-    return (Pack)(((Mask)a & first) | ((Mask)b & ~first));
-}
-
-/* NaN if any score is. Scores have one sign, so their sum is NaN only then. */
-INLINE Real top_score(Grid x, Index n, Real sign) {
-    Real top = -INFINITY, sum = 0;
-    Index i = 0;
-    if (x.down == 1 && n >= 4 * WIDTH) {
-        Pack sums[4] = {0}, tops[4] = {spread(top), spread(top), spread(top), spread(top)};
-        for (; i + 4 * WIDTH <= n; i += 4 * WIDTH) UNROLLED(k, 4) {
-            Pack parts = absolute(load(x.data + i + k * WIDTH, WIDTH));
-            Pack scores = sign * (PARTS == 1 ? parts : parts + swap_parts(parts));
-            sums[k] += scores;
-            tops[k] = higher(scores, tops[k]);
-        }
-        Pack best = higher(higher(tops[0], tops[1]), higher(tops[2], tops[3]));
-        for (int lane = 0; lane < LANES; lane += PARTS) top = best[lane] > top ? best[lane] : top;
-        sum = add_lanes(sums);
-    }
-    for (; i < n; i++) {
-        Real value = score(cell(x, i, 0), sign);
-        sum += value;
-        top = value > top ? value : top;
-    }
-    return isnan(sum) ? sum : top;
-}
-
-/* Finds the first run with the top score, and only then the place in it. */
-LOOP void search(const Reduction *job) {
-    enum { SEARCH_RUN = 64 * WIDTH };
-    Grid x = grid(&job->x, 0);
-    Real sign = job->op == IAMAX ? 1 : -1, top = -INFINITY;
-    Index n = job->x.rows, place = 0;
-    for (Index i = 0; i < n && !isnan(top); i += SEARCH_RUN) {
-        Real value = top_score(from(x, i, 0), least(SEARCH_RUN, n - i), sign);
-        if (!(value <= top)) top = value, place = i;
-    }
-    /* The bound matters only if another thread is writing to x. */
-    for (; place < n - 1; place++) {
-        Real value = score(cell(x, place, 0), sign);
-        if (value == top || isnan(value)) break;
-    }
-    *(Index *)job->result = place;
-}
-
 LOOP void check_finite(const Reduction *job) {
     Tiling tiling = tiling_of(&job->x, 0);
     double sum = 0;
@@ -174,8 +132,11 @@ LOOP void check_finite(const Reduction *job) {
 
 LOOP void reduction(const Reduction *job) {
     const View *x = &job->x, *y = &job->y;
-    if (job->op == DOT && x->cols == 1 && x->rows <= RUN)
+    int one_run = x->cols == 1 && x->rows <= RUN;
+    if (one_run && job->op == DOT)
         store(job->result, 1, dot_run(grid(x, 0), x->conj, grid(y, 0), y->conj, x->rows));
+    else if (one_run && job->op == ASUM) *(Real *)job->result = sum_magnitudes(grid(x, 0), x->rows);
+    else if (one_run && job->op == NRM2) *(Real *)job->result = run_norm(grid(x, 0), x->rows);
     else if (job->op == IAMAX || job->op == IAMIN) search(job);
     else if (job->op == NOT_FINITE) check_finite(job);
     else sum_up(job);

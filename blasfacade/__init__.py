@@ -1,0 +1,99 @@
+"""BLAS for NumPy, CuPy and PyTorch arrays: in place, and right on any view."""
+
+# fmt: off
+# isort: off
+from blasfacade._config import show_config
+from blasfacade._core.routine import typed as _typed
+from blasfacade._core.settings import options
+from blasfacade._core.watch import Status, monitor
+from blasfacade._errors import (
+    ArgumentError, BackendError, BlasError, DeviceError, DTypeError, ShapeError,
+)
+from blasfacade._routines.level1 import (
+    asum, axpby, axpy, copy, dot, dotc, dotu, dsdot, iamax, iamin, nrm2, rot, rotm, scal, sdsdot,
+    swap,
+)
+from blasfacade._routines.level3 import (
+    dgmm, geam, gemm, gemm_batched, hemm, her2k, herk, symm, syr2k, syrk, trmm, trsm,
+)
+from blasfacade._routines.products import (
+    gbmv, gemv, gemv_batched, hbmv, hemv, hpmv, sbmv, spmv, symv, tbmv, tbsv, tpmv, tpsv, trmv,
+    trsv,
+)
+from blasfacade._routines.rotations import (
+    crotg, drotg, drotmg, rotg, rotmg, srotg, srotmg, zrotg,
+)
+from blasfacade._routines.updates import (
+    ger, gerc, geru, her, her2, hpr, hpr2, spr, spr2, syr, syr2,
+)
+
+sscal, dscal, cscal, zscal, csscal, zdscal = _typed(scal, "s d c z cs zd")
+saxpy, daxpy, caxpy, zaxpy = _typed(axpy, "s d c z")
+scopy, dcopy, ccopy, zcopy = _typed(copy, "s d c z")
+sswap, dswap, cswap, zswap = _typed(swap, "s d c z")
+srot, drot, csrot, zdrot = _typed(rot, "s d cs zd")
+srotm, drotm = _typed(rotm, "s d")
+sdot, ddot = _typed(dot, "s d")
+cdotu, zdotu = _typed(dotu, "c z")
+cdotc, zdotc = _typed(dotc, "c z")
+snrm2, dnrm2, scnrm2, dznrm2 = _typed(nrm2, "s d sc dz")
+sasum, dasum, scasum, dzasum = _typed(asum, "s d sc dz")
+isamax, idamax, icamax, izamax = _typed(iamax, "s d c z")
+sgemv, dgemv, cgemv, zgemv = _typed(gemv, "s d c z")
+sgbmv, dgbmv, cgbmv, zgbmv = _typed(gbmv, "s d c z")
+strmv, dtrmv, ctrmv, ztrmv = _typed(trmv, "s d c z")
+stbmv, dtbmv, ctbmv, ztbmv = _typed(tbmv, "s d c z")
+stpmv, dtpmv, ctpmv, ztpmv = _typed(tpmv, "s d c z")
+strsv, dtrsv, ctrsv, ztrsv = _typed(trsv, "s d c z")
+stbsv, dtbsv, ctbsv, ztbsv = _typed(tbsv, "s d c z")
+stpsv, dtpsv, ctpsv, ztpsv = _typed(tpsv, "s d c z")
+ssymv, dsymv = _typed(symv, "s d")
+ssbmv, dsbmv = _typed(sbmv, "s d")
+sspmv, dspmv = _typed(spmv, "s d")
+sger, dger = _typed(ger, "s d")
+ssyr, dsyr = _typed(syr, "s d")
+sspr, dspr = _typed(spr, "s d")
+ssyr2, dsyr2 = _typed(syr2, "s d")
+sspr2, dspr2 = _typed(spr2, "s d")
+chemv, zhemv = _typed(hemv, "c z")
+chbmv, zhbmv = _typed(hbmv, "c z")
+chpmv, zhpmv = _typed(hpmv, "c z")
+cgeru, zgeru = _typed(geru, "c z")
+cgerc, zgerc = _typed(gerc, "c z")
+cher, zher = _typed(her, "c z")
+chpr, zhpr = _typed(hpr, "c z")
+cher2, zher2 = _typed(her2, "c z")
+chpr2, zhpr2 = _typed(hpr2, "c z")
+sgemm, dgemm, cgemm, zgemm = _typed(gemm, "s d c z")
+ssymm, dsymm, csymm, zsymm = _typed(symm, "s d c z")
+ssyrk, dsyrk, csyrk, zsyrk = _typed(syrk, "s d c z")
+ssyr2k, dsyr2k, csyr2k, zsyr2k = _typed(syr2k, "s d c z")
+strmm, dtrmm, ctrmm, ztrmm = _typed(trmm, "s d c z")
+strsm, dtrsm, ctrsm, ztrsm = _typed(trsm, "s d c z")
+chemm, zhemm = _typed(hemm, "c z")
+cherk, zherk = _typed(herk, "c z")
+cher2k, zher2k = _typed(her2k, "c z")
+
+__all__ = [
+    "ArgumentError", "BackendError", "BlasError", "DTypeError", "DeviceError", "ShapeError",
+    "Status", "asum", "axpby", "axpy", "caxpy", "ccopy", "cdotc", "cdotu", "cgbmv", "cgemm",
+    "cgemv", "cgerc", "cgeru", "chbmv", "chemm", "chemv", "cher", "cher2", "cher2k", "cherk",
+    "chpmv", "chpr", "chpr2", "copy", "crotg", "cscal", "csrot", "csscal", "cswap", "csymm",
+    "csyr2k", "csyrk", "ctbmv", "ctbsv", "ctpmv", "ctpsv", "ctrmm", "ctrmv", "ctrsm", "ctrsv",
+    "dasum", "daxpy", "dcopy", "ddot", "dgbmv", "dgemm", "dgemv", "dger", "dgmm", "dnrm2", "dot",
+    "dotc", "dotu", "drot", "drotg", "drotm", "drotmg", "dsbmv", "dscal", "dsdot", "dspmv", "dspr",
+    "dspr2", "dswap", "dsymm", "dsymv", "dsyr", "dsyr2", "dsyr2k", "dsyrk", "dtbmv", "dtbsv",
+    "dtpmv", "dtpsv", "dtrmm", "dtrmv", "dtrsm", "dtrsv", "dzasum", "dznrm2", "gbmv", "geam",
+    "gemm", "gemm_batched", "gemv", "gemv_batched", "ger", "gerc", "geru", "hbmv", "hemm", "hemv",
+    "her", "her2", "her2k", "herk", "hpmv", "hpr", "hpr2", "iamax", "iamin", "icamax", "idamax",
+    "isamax", "izamax", "monitor", "nrm2", "options", "rot", "rotg", "rotm", "rotmg", "sasum",
+    "saxpy", "sbmv", "scal", "scasum", "scnrm2", "scopy", "sdot", "sdsdot", "sgbmv", "sgemm",
+    "sgemv", "sger", "show_config", "snrm2", "spmv", "spr", "spr2", "srot", "srotg", "srotm",
+    "srotmg", "ssbmv", "sscal", "sspmv", "sspr", "sspr2", "sswap", "ssymm", "ssymv", "ssyr",
+    "ssyr2", "ssyr2k", "ssyrk", "stbmv", "stbsv", "stpmv", "stpsv", "strmm", "strmv", "strsm",
+    "strsv", "swap", "symm", "symv", "syr", "syr2", "syr2k", "syrk", "tbmv", "tbsv", "tpmv", "tpsv",
+    "trmm", "trmv", "trsm", "trsv", "zaxpy", "zcopy", "zdotc", "zdotu", "zdrot", "zdscal", "zgbmv",
+    "zgemm", "zgemv", "zgerc", "zgeru", "zhbmv", "zhemm", "zhemv", "zher", "zher2", "zher2k",
+    "zherk", "zhpmv", "zhpr", "zhpr2", "zrotg", "zscal", "zswap", "zsymm", "zsyr2k", "zsyrk",
+    "ztbmv", "ztbsv", "ztpmv", "ztpsv", "ztrmm", "ztrmv", "ztrsm", "ztrsv",
+]

@@ -1,0 +1,1 @@
+"""Whose array is it? Each library describes its arrays, allocates, and names its stream."""

@@ -1,0 +1,4 @@
+from blasfacade._arrays.operand cimport Library
+
+
+cpdef Library cupy_library()

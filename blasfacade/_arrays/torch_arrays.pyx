@@ -1,0 +1,81 @@
+"""PyTorch tensors.
+
+They are read through their attributes, because PyTorch's DLPack exports drop the lazy conjugate
+and negative bits and ignore autograd.
+"""
+
+cimport cython
+
+from blasfacade._arrays.operand cimport DTYPE_NAMES, HOST, Library, Operand, dtype_code, is_empty
+from blasfacade._backends.records cimport Index, is_complex
+
+from blasfacade._errors import ArgumentError, DeviceError, DTypeError
+
+
+@cython.final
+cdef class TorchLibrary(Library):
+    cdef object torch, strided, increment_version
+    cdef dict dtypes
+
+    def __init__(self, torch):
+        self.torch, self.strided, self.dtypes = torch, torch.strided, {}
+        self.increment_version = torch.autograd.graph.increment_version
+
+    cdef int describe(self, Operand operand) except -1:
+        tensor = operand.array
+        if tensor.layout is not self.strided:
+            raise DTypeError(
+                f"{operand.name} has layout {tensor.layout}, but a dense tensor is needed"
+            )
+        if tensor.requires_grad and self.torch.is_grad_enabled():
+            raise ArgumentError(
+                f"{operand.name} requires grad, and autograd cannot record this call; "
+                "detach it, or call under torch.no_grad()"
+            )
+        if tensor.is_cuda:
+            operand.device = tensor.get_device()
+        elif tensor.is_cpu:
+            operand.device = HOST
+        else:
+            raise DeviceError(
+                f"{operand.name} is on {tensor.device}, but only cpu and cuda are supported"
+            )
+
+        dtype = tensor.dtype
+        facts = self.dtypes.get(dtype)
+        if facts is None:
+            facts = dtype_code(str(dtype).removeprefix("torch.")), dtype.itemsize
+            self.dtypes[dtype] = facts
+        operand.dtype, operand.itemsize = <tuple>facts
+        try:
+            shape, strides, address = tensor.shape, tensor.stride(), tensor.data_ptr()
+        except RuntimeError as error:
+            raise DTypeError(f"{operand.name} is a tensor without plain memory: {error}") from error
+        cdef int axis
+        operand.set_rank(len(strides))
+        for axis in range(operand.ndim):
+            operand.shape[axis] = (<tuple>shape)[axis]
+            operand.strides[axis] = <Index>strides[axis] * operand.itemsize
+        operand.data = <char *><size_t>address
+        if operand.data == NULL and not is_empty(operand):
+            raise DTypeError(f"{operand.name} is a tensor without memory of its own; clone it")
+        operand.neg = tensor.is_neg()
+        operand.conj = is_complex(operand.dtype) and tensor.is_conj()
+        return 0
+
+    cdef object empty(self, Operand like, tuple shape, int dtype, bint fortran):
+        kind = getattr(self.torch, DTYPE_NAMES[dtype])
+        if fortran:
+            return self.torch.empty_strided(
+                shape, (1, max(shape[0], 1)), dtype=kind, device=like.array.device
+            )
+        return self.torch.empty(shape, dtype=kind, device=like.array.device)
+
+    cdef void *stream(self, int device) except? NULL:
+        # The public route builds a Stream object, which costs as much as a kernel launch.
+        return <void *><size_t>self.torch._C._cuda_getCurrentRawStream(device)
+
+    cdef int note_write(self, Operand operand) except -1:
+        # Otherwise backward would use an overwritten tensor, and give a wrong gradient silently.
+        self.increment_version(operand.array)
+        return 0

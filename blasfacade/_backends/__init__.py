@@ -1,0 +1,1 @@
+"""Who computes? A back end is handed valid jobs only."""

@@ -1,0 +1,1 @@
+"""SciPy's BLAS and the package's own loops."""

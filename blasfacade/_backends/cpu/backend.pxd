@@ -1,0 +1,4 @@
+from blasfacade._backends.backend cimport Backend
+
+
+cdef Backend CPU

@@ -1,0 +1,1 @@
+"""cuBLAS and the package's own kernels."""

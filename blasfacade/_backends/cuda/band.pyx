@@ -1,0 +1,118 @@
+"""Products with a band matrix, in time linear in the band's size."""
+
+from blasfacade._backends.backend cimport Scratch
+from blasfacade._backends.cuda.queue cimport Kernel, Queue
+from blasfacade._backends.records cimport (
+    HERMITIAN,
+    TRIANGULAR,
+    Index,
+    Product,
+    Scalar,
+    View,
+    ceil_div,
+    item_size,
+    magnitude,
+)
+
+
+cdef extern from "band.h" nogil:
+    enum:
+        BAND_THREADS, CELL_BYTES, VECTOR_BYTES, WIDE_OUTPUTS, WINDOW_BYTES
+        STORED_DIAGONAL, REAL_DIAGONAL, UNIT_DIAGONAL
+
+    ctypedef struct BandSide:
+        Index reach
+        bint mirrored, conj
+
+    ctypedef struct BandProduct:
+        View cells, x, y
+        Scalar alpha, beta
+        Index rows, ku
+        BandSide behind, ahead
+        int diagonal
+        bint by_columns
+        int span, team, pitch
+        const char *halos
+
+    ctypedef struct BandSave:
+        View x
+        char *saved
+        Index first, spacing, length, runs
+
+
+cdef enum:
+    # A band is narrow if a block's span is at least this many times the halo around it.
+    MIN_SPAN_PER_HALO = 2
+    # Spans are multiples of this, so that blocks do not share sectors of y.
+    SPAN_UNIT = 8
+    BANK_ROW_BYTES = 128
+
+cdef Kernel NARROW = Kernel("band.cu", "band_narrow", [str(n) for n in range(1, 9)])
+cdef Kernel WIDE = Kernel("band.cu", "band_wide")
+cdef Kernel SAVE = Kernel("band.cu", "band_save")
+
+
+cdef void describe(const Product *job, BandProduct *task) noexcept:
+    """State the job as two sides and a diagonal, less any diagonals outside the matrix."""
+    cdef Index kl = min(job.a.kl, job.a.rows - 1), ku = min(job.a.ku, job.a.cols - 1)
+    cdef bint conj = job.a.cells.conj
+    task.cells, task.rows, task.ku, task.halos = job.a.cells, job.a.rows, ku, NULL
+    task.cells.data += (job.a.ku - ku) * task.cells.row_step * item_size(job.dtype)
+    task.cells.rows, task.cells.cols = kl + ku + 1, job.a.cols
+    task.by_columns = magnitude(task.cells.row_step) < magnitude(task.cells.col_step)
+    task.x, task.y, task.alpha, task.beta = job.x, job.y, job.alpha, job.beta
+    task.diagonal = UNIT_DIAGONAL if job.a.unit_diagonal else STORED_DIAGONAL
+    if job.a.structure == HERMITIAN:
+        task.diagonal = REAL_DIAGONAL
+        task.behind = BandSide(kl + ku, kl == 0, conj != (kl == 0))
+        task.ahead = BandSide(kl + ku, ku == 0, conj != (ku == 0))
+    elif job.a.transposed:
+        task.behind, task.ahead = BandSide(ku, True, conj), BandSide(kl, True, conj)
+    else:
+        task.behind, task.ahead = BandSide(kl, False, conj), BandSide(ku, False, conj)
+
+
+cdef bint fit_narrow(BandProduct *task, Index size) noexcept:
+    """Choose the largest window that a block can hold. False if that is too small to pay."""
+    cdef Index width = task.cells.rows, halo = task.behind.reach + task.ahead.reach
+    cdef Index loads = CELL_BYTES // size, banks = BANK_ROW_BYTES // size
+    cdef Index room = WINDOW_BYTES // size // width - banks
+    cdef Index longest = min(room, BAND_THREADS * VECTOR_BYTES // size)
+    task.team = min(BAND_THREADS // width, longest // loads)
+    cdef Index window = task.team * loads
+    if window - halo < SPAN_UNIT:
+        return False
+    # This remainder spreads the diagonals that a warp stores at once over all the banks.
+    task.pitch = window + ((ceil_div(banks, width) - window) & (banks - 1))
+    task.span = (window - halo) // SPAN_UNIT * SPAN_UNIT
+    return task.span >= MIN_SPAN_PER_HALO * halo
+
+
+cdef Scratch save(Queue queue, int dtype, BandSave task):
+    cdef Index count = task.runs * task.length
+    cdef Scratch saved = queue.scratch(count * item_size(dtype))
+    task.saved = saved.data
+    queue.launch(SAVE, dtype, 0, ceil_div(count, BAND_THREADS), 1, BAND_THREADS, &task)
+    return saved
+
+
+cdef bint band_product(Queue queue, const Product *job) except -1:
+    cdef BandProduct task
+    cdef Scratch saved
+    describe(job, &task)
+    cdef bint narrow = fit_narrow(&task, item_size(job.dtype))
+    cdef Index blocks = ceil_div(job.y.rows, task.span if narrow else WIDE_OUTPUTS)
+    cdef Index first, halo = task.behind.reach + task.ahead.reach
+
+    # In place, a block must not read what another may have written.
+    if job.a.structure == TRIANGULAR and blocks > 1 and halo > 0:
+        if narrow:
+            first = -halo if task.behind.reach else task.span
+            saved = save(queue, job.dtype, BandSave(job.x, NULL, first, task.span, halo, blocks))
+            task.halos = saved.data
+        else:
+            saved = save(queue, job.dtype, BandSave(job.x, NULL, 0, 0, job.x.rows, 1))
+            task.x.data, task.x.row_step = saved.data, 1
+    cdef int variant = (task.span - 1) // BAND_THREADS if narrow else 0
+    queue.launch(NARROW if narrow else WIDE, job.dtype, variant, blocks, 1, BAND_THREADS, &task)
+    return True

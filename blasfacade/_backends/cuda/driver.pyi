@@ -1,0 +1,9 @@
+class Device:
+    number: int
+    processors: int
+    capability: int
+    name: str
+
+def device_count() -> int: ...
+def driver_version() -> str: ...
+def get_device(number: int) -> Device: ...

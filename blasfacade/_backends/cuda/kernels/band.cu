@@ -1,0 +1,197 @@
+// General, Hermitian and triangular band products.
+#include "band.h"
+#include "common.cuh"
+
+template <class T> INLINE T diagonal_term(const BandProduct &job, T cell, T x) {
+    if (job.diagonal == UNIT_DIAGONAL) return x;
+    if (is_complex<T> && job.diagonal == REAL_DIAGONAL) return real_part(cell) * x;
+    return conj_if(job.cells.conj, cell) * x;
+}
+
+INLINE int clamp(Index value, int limit) { return value < 0 ? 0 : value > limit ? limit : value; }
+
+// Calls visit(k, k BAND_THREADS) for a thread's places in a span. All but the last exist, unless
+// the span is cut short by an EDGE.
+template <int N, bool EDGE, class Visit> INLINE void for_places(int span, Visit visit) {
+#pragma unroll
+    for (int k = 0; k < N; k++)
+        if ((!EDGE && k < N - 1) || int(threadIdx.x) + k * BAND_THREADS < span)
+            visit(k, k * BAND_THREADS);
+}
+
+// Loads a thread's share of a block's span of a vector.
+template <bool EDGE, class T, int N>
+INLINE void load_span(T (&values)[N], const View &vector, Index first, int span) {
+    const T *const source = at<T>(vector, first + threadIdx.x);
+    for_places<N, EDGE>(EDGE ? clamp(vector.rows - first, span) : span,
+                        [&](int k, int offset) { values[k] = source[offset * vector.row_step]; });
+}
+
+// Loads cells(row, col + k team) for each k.
+template <bool EDGE, class T, int N>
+INLINE void load_diagonal(T (&values)[N], const BandProduct &job, int row, Index col) {
+    const int window = N * job.team;
+    const int begin = clamp(max(job.ku - row, Index(0)) - col, window);
+    const int end = clamp(min(job.cells.cols, job.rows + job.ku - row) - col, window);
+    const Index step = job.team * job.cells.col_step;
+    const T *source = at<T>(job.cells, row, col);
+#pragma unroll
+    for (int k = 0; k < N; k++, source += step)
+        if (!EDGE || (k * job.team >= begin && k * job.team < end)) values[k] = *source;
+}
+
+template <class T> INLINE T load_halo(const BandProduct &job, int halo, Index i) {
+    if (i < 0 || i >= job.x.rows) return {};
+    const T *const saved = reinterpret_cast<const T *>(job.halos);
+    return *(saved ? saved + Index(blockIdx.x) * halo + threadIdx.x : at<T>(job.x, i));
+}
+
+// `diagonal` and `x` point at the thread's first place in shared memory.
+template <class T, int N>
+INLINE void sum_window(T (&sums)[N], const BandProduct &job, const T *diagonal, const T *x) {
+    const bool unit = job.diagonal == UNIT_DIAGONAL;
+    for_places<N, false>(job.span, [&](int k, int offset) {
+        sums[k] = diagonal_term(job, unit ? T{} : diagonal[offset], x[offset]);
+    });
+    const auto add_side = [&](const BandSide &side, int sign) {
+        const int step = sign * (side.mirrored ? job.pitch : 1 - job.pitch);
+        const T *a = diagonal, *b = x;
+#pragma unroll 2
+        for (int remaining = side.reach; remaining > 0; remaining--) {
+            a += step;
+            b += sign;
+            for_places<N, false>(job.span, [&](int k, int offset) {
+                sums[k] = mul_add(conj_if(side.conj, a[offset]), b[offset], sums[k]);
+            });
+        }
+    };
+    add_side(job.behind, -1);
+    add_side(job.ahead, 1);
+}
+
+// Every load is issued before the first is used, so a block waits for memory only once. On an
+// EDGE, a term outside the matrix gets zero for both factors, so that it cannot make a NaN.
+template <class T, int N, bool EDGE>
+INLINE void multiply_window(const BandProduct &job, T *cells, T *xs) {
+    constexpr int LOADS = CELL_BYTES / sizeof(T);
+    const int thread = threadIdx.x, width = job.cells.rows, ku = job.ku, span = job.span;
+    const int behind = job.behind.reach, halo = behind + job.ahead.reach, place = behind + thread;
+    const int halo_place = thread < behind ? thread : span + thread;
+    const Index first = Index(blockIdx.x) * span, origin = first - behind;
+    const T beta = value_of<T>(job.beta);
+
+    // Neighbouring threads read neighbouring cells, and each keeps to one diagonal.
+    const unsigned divisor = job.by_columns ? width : job.team;
+    const int major = thread / divisor, minor = thread % divisor;
+    const int row = job.by_columns ? minor : major, col = job.by_columns ? major : minor;
+    const bool loads = thread < width * job.team && !(row == ku && job.diagonal == UNIT_DIAGONAL);
+
+    T cell[LOADS] = {}, x[N] = {}, old[N] = {}, outside = {};
+    if (loads) load_diagonal<EDGE>(cell, job, row, origin + col);
+    load_span<EDGE>(x, job.x, first, span);
+    if (thread < halo) outside = load_halo<T>(job, halo, origin + halo_place);
+    if (!equals(beta, 0)) load_span<EDGE>(old, job.y, first, span);
+
+    if (loads) {
+#pragma unroll
+        for (int k = 0; k < LOADS; k++) cells[row * job.pitch + col + k * job.team] = cell[k];
+    }
+    for_places<N, false>(
+        span, [&](int k, int offset) { xs[place + offset] = conj_if(job.x.conj, x[k]); });
+    if (thread < halo) xs[halo_place] = conj_if(job.x.conj, outside);
+    __syncthreads();
+
+    const T alpha = value_of<T>(job.alpha);
+    T sums[N] = {};
+    const auto for_sums = [&](auto visit) { for_places<N, false>(span, visit); };
+    if (!equals(alpha, 0)) {
+        sum_window(sums, job, cells + ku * job.pitch + place, xs + place);
+        if (!equals(alpha, 1)) for_sums([&](int k, int) { sums[k] = alpha * sums[k]; });
+    }
+    if (equals(beta, 1)) for_sums([&](int k, int) { sums[k] = sums[k] + old[k]; });
+    else if (!equals(beta, 0))
+        for_sums([&](int k, int) { sums[k] = mul_add(beta, old[k], sums[k]); });
+    T *const y = at<T>(job.y, first + thread);
+    for_places<N, EDGE>(EDGE ? clamp(job.y.rows - first, span) : span,
+                        [&](int k, int offset) { y[offset * job.y.row_step] = sums[k]; });
+}
+
+// A block brings a window of the band's columns and of x to shared memory, and each thread makes
+// up to OUTPUTS elements of y from them.
+template <class T, int OUTPUTS>
+__global__ void __launch_bounds__(BAND_THREADS, 4) band_narrow(const BandProduct job) {
+    constexpr int MOST = VECTOR_BYTES / sizeof(T), N = OUTPUTS < MOST ? OUTPUTS : MOST;
+    __shared__ T cells[WINDOW_BYTES / sizeof(T)], xs[MOST * BAND_THREADS];
+    const Index origin = Index(blockIdx.x) * job.span - job.behind.reach;
+    const Index end = origin + job.team * int(CELL_BYTES / sizeof(T));
+    const Index kl = job.cells.rows - 1 - job.ku;
+    if (origin >= job.ku && end <= job.cells.cols && end <= job.rows - kl)
+        multiply_window<T, N, false>(job, cells, xs);
+    else multiply_window<T, N, true>(job, cells, xs);
+}
+
+constexpr int SHARES = BAND_THREADS / WIDE_OUTPUTS;
+
+// Leaves one side's terms of a block's outputs in `sums`, as SHARES parts of each.
+template <class T>
+INLINE void sum_wide_side(const BandProduct &job, const BandSide &side, int sign,
+                          T (&sums)[SHARES][WIDE_OUTPUTS]) {
+    // Neighbouring threads read neighbouring cells: of one output, one column of A or one diagonal.
+    const bool one_output = job.by_columns && side.mirrored;
+    const bool one_column = job.by_columns && !side.mirrored;
+    const int output = one_output ? threadIdx.x / SHARES : threadIdx.x % WIDE_OUTPUTS;
+    const int share = one_output ? threadIdx.x % SHARES : threadIdx.x / WIDE_OUTPUTS;
+    const Index i = Index(blockIdx.x) * WIDE_OUTPUTS + output;
+    const Index begin = sign < 0 ? i - side.reach : i + 1, stop = begin + side.reach;
+    const Index end = i >= job.y.rows ? 0 : stop < job.x.rows ? stop : job.x.rows;
+    const Index origin = begin - (one_column ? output : 0);
+    const Index first = origin < 0 ? origin % SHARES : origin;
+    const Index step = side.mirrored ? job.cells.row_step : job.cells.col_step - job.cells.row_step;
+    const T *const diagonal = at<T>(job.cells, job.ku, i);
+
+    constexpr int BATCH = 4;
+    T sum = {};
+#pragma unroll 1
+    for (Index start = first + share; start < end; start += BATCH * SHARES) {
+        T a[BATCH] = {}, b[BATCH] = {};
+#pragma unroll
+        for (int k = 0; k < BATCH; k++) {
+            const Index j = start + k * SHARES;
+            if (j < begin || j < 0 || j >= end) continue;
+            a[k] = diagonal[(j - i) * step];
+            b[k] = *at<T>(job.x, j);
+        }
+#pragma unroll
+        for (int k = 0; k < BATCH; k++)
+            sum = mul_add(conj_if(side.conj, a[k]), conj_if(job.x.conj, b[k]), sum);
+    }
+    sums[share][output] = sum;
+}
+
+template <class T>
+__global__ void __launch_bounds__(BAND_THREADS) band_wide(const BandProduct job) {
+    __shared__ T behind[SHARES][WIDE_OUTPUTS], ahead[SHARES][WIDE_OUTPUTS];
+    const Index i = Index(blockIdx.x) * WIDE_OUTPUTS + threadIdx.x;
+    const bool finishes = threadIdx.x < WIDE_OUTPUTS && i < job.y.rows;
+    T cell = {}, x = {};
+    if (finishes && i < job.x.rows) {
+        x = read<T>(job.x, i);
+        if (job.diagonal != UNIT_DIAGONAL) cell = *at<T>(job.cells, job.ku, i);
+    }
+    sum_wide_side(job, job.behind, -1, behind);
+    sum_wide_side(job, job.ahead, 1, ahead);
+    __syncthreads();
+    if (!finishes) return;
+    T sum = diagonal_term(job, cell, x);
+#pragma unroll
+    for (int share = 0; share < SHARES; share++)
+        sum = sum + (behind[share][threadIdx.x] + ahead[share][threadIdx.x]);
+    finish_product(job.y, i, sum, job.alpha, job.beta);
+}
+
+template <class T> __global__ void band_save(const BandSave job) {
+    const Index place = Index(blockIdx.x) * BAND_THREADS + threadIdx.x, run = place / job.length;
+    const Index i = job.first + run * job.spacing + place % job.length;
+    if (run < job.runs && i >= 0 && i < job.x.rows)
+        reinterpret_cast<T *>(job.saved)[place] = *at<T>(job.x, i);
+}

@@ -1,0 +1,100 @@
+// Arithmetic and memory helpers for every kernel. No toolkit header is included, because a user
+// may have NVRTC without them.
+#pragma once
+#include "records.h"
+
+#define INLINE __device__ __forceinline__
+
+constexpr int WARP = 32;
+constexpr unsigned ALL_LANES = 0xffffffffu;
+
+template <class R> struct alignas(2 * sizeof(R)) Complex {
+    R re, im;
+};
+
+template <class T> struct Traits {
+    using Real = T;
+    static constexpr bool complex = false;
+};
+template <class R> struct Traits<Complex<R>> {
+    using Real = R;
+    static constexpr bool complex = true;
+};
+template <class T> using Real = typename Traits<T>::Real;
+template <class T> constexpr bool is_complex = Traits<T>::complex;
+
+template <class R> INLINE Complex<R> operator+(Complex<R> a, Complex<R> b) {
+    return {a.re + b.re, a.im + b.im};
+}
+template <class R> INLINE Complex<R> operator-(Complex<R> a, Complex<R> b) {
+    return {a.re - b.re, a.im - b.im};
+}
+template <class R> INLINE Complex<R> operator*(Complex<R> a, Complex<R> b) {
+    return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
+template <class R> INLINE Complex<R> operator*(R a, Complex<R> b) { return {a * b.re, a * b.im}; }
+
+template <class T> INLINE Real<T> real_part(T a) {
+    if constexpr (is_complex<T>) return a.re;
+    else return a;
+}
+template <class T> INLINE Real<T> imag_part(T a) {
+    if constexpr (is_complex<T>) return a.im;
+    else return 0;
+}
+template <class T> INLINE T make(Real<T> re, Real<T> im = 0) {
+    if constexpr (is_complex<T>) return {re, im};
+    else return re;
+}
+template <class T> INLINE T conj_if(bool conj, T a) {
+    return make<T>(real_part(a), conj ? -imag_part(a) : imag_part(a));
+}
+template <class T> INLINE bool equals(T a, Real<T> value) {
+    return real_part(a) == value && imag_part(a) == 0;
+}
+
+// a * b + c
+template <class T> INLINE T mul_add(T a, T b, T c) {
+    if constexpr (is_complex<T>)
+        return {fma(a.re, b.re, fma(-a.im, b.im, c.re)), fma(a.re, b.im, fma(a.im, b.re, c.im))};
+    else return fma(a, b, c);
+}
+
+template <class T> INLINE T value_of(const Scalar &scalar) {
+    return scalar.device ? *static_cast<const T *>(scalar.device) : make<T>(scalar.re, scalar.im);
+}
+
+template <class T> INLINE T *at(const View &view, Index i, Index j = 0) {
+    return reinterpret_cast<T *>(view.data) + i * view.row_step + j * view.col_step;
+}
+template <class T> INLINE T read(const View &view, Index i, Index j = 0) {
+    return conj_if(view.conj, *at<T>(view, i, j));
+}
+
+// y[i] = alpha sum + beta y[i], where a term whose factor is 0 is left out.
+template <class T>
+INLINE void finish_product(const View &y, Index i, T sum, const Scalar &alpha, const Scalar &beta) {
+    const T a = value_of<T>(alpha), b = value_of<T>(beta);
+    T result = equals(a, 0) ? T{} : equals(a, 1) ? sum : a * sum;
+    if (!equals(b, 0)) result = equals(b, 1) ? result + *at<T>(y, i) : mul_add(b, *at<T>(y, i), result);
+    *at<T>(y, i) = result;
+}
+
+// N elements moved by one instruction, from an address aligned to their joint size.
+template <class T, int N> struct alignas(N * sizeof(T)) Pack {
+    T item[N];
+};
+template <class T> constexpr int WIDEST = 16 / sizeof(T);
+
+template <class T> INLINE T shuffle_xor(T a, int lanes) {
+    if constexpr (is_complex<T>) return {shuffle_xor(a.re, lanes), shuffle_xor(a.im, lanes)};
+    else return __shfl_xor_sync(ALL_LANES, a, lanes);
+}
+
+// The sum over each aligned group of `width` lanes, in all of them. The whole warp must call it.
+template <class T> INLINE T warp_sum(T a, int width = WARP) {
+#pragma unroll
+    for (int lanes = WARP / 2; lanes > 0; lanes /= 2)
+        if (lanes < width) a = a + shuffle_xor(a, lanes);
+    return a;
+}

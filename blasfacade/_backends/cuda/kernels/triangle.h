@@ -1,0 +1,38 @@
+/* Arguments and tile shapes of the kernels for one triangle of a dense or packed matrix. */
+#ifndef BLASFACADE_TRIANGLE_H
+#define BLASFACADE_TRIANGLE_H
+#include "records.h"
+
+enum { TRIANGLE_WARPS = 8, TRIANGLE_THREADS = 32 * TRIANGLE_WARPS, FINISH_ROWS = 32 };
+
+/* A piece is the 4 KiB that one warp loads at once, for elements of `size` bytes. */
+#define PIECE_ROWS(size) ((size) == 4 ? 128 : 64)
+#define PIECE_COLS(size) ((size) == 16 ? 4 : 8)
+
+/* Element (i, j) is at data + i + j lead + growth j (j - 1) / 2. Growth is 0 for a dense matrix,
+   and 1 or -1 for the lengthening or shortening columns of a packed one. */
+typedef struct {
+    char *data;
+    Index n, lead;
+    int growth, upper;
+    int conj; /* the matrix is the conjugate of the data */
+} Triangle;
+
+/* The triangle is cut into `panels` x `panels` tiles of `side` elements. Each tile leaves its sums
+   along rows, columns or both in `partial`, which has panels + 1 slots of n elements. */
+typedef struct {
+    Triangle a;
+    View x, y;
+    Scalar alpha, beta;
+    char *partial;
+    int side, panels;
+    int row_sums, col_sums, unit_diagonal;
+} TriangleProduct;
+
+typedef struct {
+    Triangle a;
+    View x, y;
+    Scalar alpha;
+} TriangleUpdate;
+
+#endif

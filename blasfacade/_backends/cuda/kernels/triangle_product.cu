@@ -1,0 +1,128 @@
+// Hermitian and triangular products that read each element once. `triangle_sums` multiplies the
+// tiles, less the diagonal; `triangle_finish` adds their sums in a fixed order. Only the second
+// writes y, so y may be x.
+#include "triangle.cuh"
+
+// Sums each of N values over the warp, halving their number at each exchange. Lane l returns the
+// total of value l / (WARP / N).
+template <int N, int LANES = WARP / 2, class T> INLINE T sum_each(T *values, int lane) {
+    if constexpr (N == 1) {
+        return warp_sum(values[0], 2 * LANES);
+    } else {
+        const bool high = lane & LANES;
+#pragma unroll
+        for (int k = 0; k < N / 2; k++) {
+            const T front = values[k], back = values[k + N / 2];
+            values[k] = (high ? back : front) + shuffle_xor(high ? front : back, LANES);
+        }
+        return sum_each<N / 2, LANES / 2>(values, lane);
+    }
+}
+
+// Adds a piece times x to `row_sums`, and returns the sum down this lane's column. Each group of
+// WARP / COLS lanes brings x for one column.
+template <bool ROW_SUMS, bool COL_SUMS, bool EDGE, class T>
+INLINE T multiply_piece(const Triangle &a, int top, int left, const T *x_rows, T x_col,
+                        T *row_sums) {
+    const int lane = threadIdx.x % WARP;
+    T cells[COLS<T>][ROWS<T>] = {}, col_sums[COLS<T>] = {}, x_cols[COLS<T>];
+    for_piece<T, EDGE>(a, top + lane, left, 1, [&](int r, int c, T *cell) { cells[c][r] = *cell; });
+    if constexpr (ROW_SUMS) {
+#pragma unroll
+        for (int c = 0; c < COLS<T>; c++) x_cols[c] = from_lane(x_col, c * (WARP / COLS<T>));
+    }
+    for_piece<T, EDGE>(a, top + lane, left, 1, [&](int r, int c, T *) {
+        if constexpr (ROW_SUMS) row_sums[r] = mul_add(cells[c][r], x_cols[c], row_sums[r]);
+        if constexpr (COL_SUMS) col_sums[c] = mul_add(cells[c][r], x_rows[r], col_sums[c]);
+    });
+    if constexpr (COL_SUMS) return sum_each<COLS<T>>(col_sums, lane);
+    else return T{};
+}
+
+template <class T, bool ROW_SUMS, bool COL_SUMS>
+__global__ void __launch_bounds__(TRIANGLE_THREADS, 3) triangle_sums(const TriangleProduct job) {
+    constexpr int HEIGHT = ROWS<T> * WARP, GROUP = WARP / COLS<T>;
+    constexpr int WIDTH = TRIANGLE_WARPS * COLS<T>;
+    __shared__ T warp_sums[TRIANGLE_WARPS][HEIGHT];
+    const Triangle &a = job.a;
+    const int n = a.n, thread = threadIdx.x, lane = thread % WARP, warp = warp_number();
+    int tile_row, tile_col;
+    if (!find_tile(a.upper, job.panels, 1, blockIdx.y, blockIdx.x, tile_row, tile_col)) return;
+    const int first_row = tile_row * job.side, end_row = min(first_row + job.side, n);
+    const int first_col = tile_col * job.side, end_col = min(first_col + job.side, n);
+    T *const row_slot = reinterpret_cast<T *>(job.partial) + (tile_col + a.upper) * a.n;
+    T *const col_slot = reinterpret_cast<T *>(job.partial) + (tile_row + !a.upper) * a.n;
+    // conj(A) x is conj(A conj(x)), which leaves the matrix's elements alone.
+    const bool conj_rows = a.conj, conj_cols = bool(a.conj) != ROW_SUMS;
+
+    for (int top = first_row; top < end_row; top += HEIGHT) {
+        T x_rows[ROWS<T>], sums[ROWS<T>] = {};
+#pragma unroll
+        for (int r = 0; r < ROWS<T>; r++)
+            x_rows[r] = conj_if(conj_cols, read_or_zero<T>(job.x, top + lane + r * WARP, n));
+
+#pragma unroll 1
+        for (int left = first_col + warp * COLS<T>; left < end_col; left += WIDTH) {
+            const int j = left + lane / GROUP;
+            const bool keeps_col = COL_SUMS && lane % GROUP == 0 && j < n;
+            const T x_col = conj_if(conj_rows, read_or_zero<T>(job.x, j, n));
+            const T so_far = keeps_col && top > first_row ? col_slot[j] : T{};
+            const T sum =
+                is_interior<T>(a, top, left)
+                    ? multiply_piece<ROW_SUMS, COL_SUMS, false>(a, top, left, x_rows, x_col, sums)
+                    : multiply_piece<ROW_SUMS, COL_SUMS, true>(a, top, left, x_rows, x_col, sums);
+            if (keeps_col) col_slot[j] = so_far + conj_if(conj_cols, sum);
+        }
+
+        if constexpr (ROW_SUMS) {
+#pragma unroll
+            for (int r = 0; r < ROWS<T>; r++) warp_sums[warp][lane + r * WARP] = sums[r];
+            __syncthreads();
+            if (thread < HEIGHT && top + thread < n) {
+                T sum = {};
+#pragma unroll
+                for (int w = 0; w < TRIANGLE_WARPS; w++) sum = sum + warp_sums[w][thread];
+                row_slot[top + thread] = conj_if(conj_rows, sum);
+            }
+            __syncthreads();
+        }
+    }
+}
+
+template <class T> INLINE T diagonal_term(const TriangleProduct &job, int i) {
+    const T x = read<T>(job.x, i);
+    if (job.unit_diagonal) return x;
+    const T cell = conj_if(job.a.conj, *element<T>(job.a, i, i));
+    return job.row_sums && job.col_sums ? real_part(cell) * x : cell * x;
+}
+
+template <class T>
+__global__ void __launch_bounds__(TRIANGLE_THREADS) triangle_finish(const TriangleProduct job) {
+    constexpr int SHARES = TRIANGLE_THREADS / FINISH_ROWS, BATCH = 9;
+    __shared__ T shares[SHARES][FINISH_ROWS];
+    const int row = threadIdx.x % FINISH_ROWS, share = threadIdx.x / FINISH_ROWS;
+    const int i = blockIdx.x * FINISH_ROWS + row, panel = i / job.side;
+    // Slots up to `panel` hold the terms left of the diagonal, and the others those right of it.
+    const int first = (job.a.upper ? job.col_sums : job.row_sums) ? 0 : panel + 1;
+    const int last = (job.a.upper ? job.row_sums : job.col_sums) ? job.panels : panel;
+    const T *const partial = reinterpret_cast<const T *>(job.partial) + i;
+    T sum = {};
+    if (i < job.a.n) {
+#pragma unroll 1
+        for (int slot = first + share; slot <= last; slot += BATCH * SHARES) {
+            T terms[BATCH];
+#pragma unroll
+            for (int k = 0; k < BATCH; k++)
+                terms[k] = slot + k * SHARES <= last ? partial[(slot + k * SHARES) * job.a.n] : T{};
+#pragma unroll
+            for (int k = 0; k < BATCH; k++) sum = sum + terms[k];
+        }
+        if (share == SHARES - 1) sum = sum + diagonal_term<T>(job, i);
+    }
+    shares[share][row] = sum;
+    __syncthreads();
+    if (share > 0 || i >= job.a.n) return;
+#pragma unroll
+    for (int s = 1; s < SHARES; s++) sum = sum + shares[s][row];
+    finish_product(job.y, i, sum, job.alpha, job.beta);
+}

@@ -1,0 +1,123 @@
+"""Products with, and updates of, one triangle of a dense or packed matrix."""
+
+from blasfacade._backends.backend cimport Scratch
+from blasfacade._backends.cuda.queue cimport Kernel, Queue
+from blasfacade._backends.records cimport (
+    DENSE,
+    HERMITIAN,
+    PACKED,
+    UPPER,
+    Index,
+    Matrix,
+    Product,
+    Scalar,
+    Update,
+    View,
+    ceil_div,
+    is_complex,
+    item_size,
+)
+
+
+cdef extern from "triangle.h" nogil:
+    enum:
+        TRIANGLE_WARPS, TRIANGLE_THREADS, FINISH_ROWS
+
+    Index PIECE_ROWS(Index size)
+    Index PIECE_COLS(Index size)
+
+    ctypedef struct Triangle:
+        char *data
+        Index n, lead
+        int growth
+        bint upper, conj
+
+    ctypedef struct TriangleProduct:
+        Triangle a
+        View x, y
+        Scalar alpha, beta
+        char *partial
+        int side, panels
+        bint row_sums, col_sums, unit_diagonal
+
+    ctypedef struct TriangleUpdate:
+        Triangle a
+        View x, y
+        Scalar alpha
+
+
+cdef enum:
+    # More panels balance the blocks better, and each takes one vector of scratch.
+    MAX_PANELS = 64
+    # Smaller dense Hermitian products are left to cuBLAS, if it can do them in one call.
+    MIN_PRODUCT_ORDER = 256
+    # The grid of an update ends here. Only a broadcast matrix can be larger.
+    MAX_ORDER = 524_280
+
+cdef Kernel SUMS = Kernel(
+    "triangle_product.cu", "triangle_sums", ["true, false", "false, true", "true, true"]
+)
+cdef Kernel FINISH = Kernel("triangle_product.cu", "triangle_finish")
+cdef Kernel UPDATE = Kernel("triangle_update.cu", "triangle_update", ["1", "2"])
+
+
+cdef inline bint by_rows(const Matrix *a) noexcept:
+    return a.storage == DENSE and a.cells.row_step != 1
+
+
+cdef bint describe(const Matrix *a, int dtype, Triangle *stored) noexcept:
+    """Describe A, or its transpose if it lies by rows. False if the kernels cannot walk it."""
+    cdef bint upper = a.triangle == UPPER
+    stored[0] = Triangle(a.cells.data, a.rows, a.cells.col_step, 0, upper, a.cells.conj)
+    if a.storage == PACKED:
+        stored.lead = 1 if upper else a.rows - 1
+        stored.growth = 1 if upper else -1
+    elif by_rows(a):
+        stored.lead = a.cells.row_step
+        stored.upper = not upper
+        stored.conj ^= a.structure == HERMITIAN and is_complex(dtype)
+    return (a.cells.col_step if by_rows(a) else a.cells.row_step) == 1 and a.rows <= MAX_ORDER
+
+
+cdef inline bint suits_cublas(const Matrix *a, const Triangle *stored) noexcept:
+    return a.storage == DENSE and a.structure == HERMITIAN and not stored.conj
+
+
+cdef bint triangle_product(Queue queue, const Product *job) except -1:
+    cdef TriangleProduct task
+    cdef Index n = job.a.rows, size = item_size(job.dtype)
+    if not describe(&job.a, job.dtype, &task.a):
+        return False
+    if n < MIN_PRODUCT_ORDER and suits_cublas(&job.a, &task.a):
+        return False
+
+    cdef bint hermitian = job.a.structure == HERMITIAN
+    cdef bint transposed = job.a.transposed != by_rows(&job.a)
+    task.row_sums, task.col_sums = hermitian or not transposed, hermitian or transposed
+    task.unit_diagonal = job.a.unit_diagonal
+    task.x, task.y, task.alpha, task.beta = job.x, job.y, job.alpha, job.beta
+    task.side = PIECE_ROWS(size) * ceil_div(n, MAX_PANELS * PIECE_ROWS(size))
+    task.panels = ceil_div(n, task.side)
+
+    cdef Scratch partial = queue.scratch((task.panels + 1) * n * size)
+    task.partial = partial.data
+    queue.launch(SUMS, job.dtype, 2 if hermitian else transposed, task.panels + 1,
+                 ceil_div(task.panels, 2), TRIANGLE_THREADS, &task)
+    queue.launch(FINISH, job.dtype, 0, ceil_div(n, FINISH_ROWS), 1, TRIANGLE_THREADS, &task)
+    return True
+
+
+cdef bint triangle_update(Queue queue, const Update *job) except -1:
+    cdef TriangleUpdate task
+    cdef Index n = job.a.rows, size = item_size(job.dtype)
+    if not describe(&job.a, job.dtype, &task.a):
+        return False
+
+    task.x, task.y, task.alpha = job.x, job.y, job.alpha
+    task.x.conj ^= task.a.conj
+    task.y.conj ^= task.a.conj
+    # Two strips from opposite ends have at most this many pieces between them.
+    cdef Index pieces = ceil_div(n, PIECE_ROWS(size)) + 2
+    queue.launch(UPDATE, job.dtype, job.rank - 1, ceil_div(pieces, TRIANGLE_WARPS),
+                 ceil_div(n, 2 * PIECE_COLS(size)), TRIANGLE_THREADS, &task)
+    return True

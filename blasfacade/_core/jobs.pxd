@@ -1,0 +1,32 @@
+from blasfacade._backends.backend cimport Backend
+from blasfacade._backends.records cimport Index, Map, Reduction, View, is_complex, magnitude
+
+
+cdef void tidy_reduction(Reduction *job) noexcept
+cdef int submit_map(Backend backend, bint vendor_only, Map *job) except -1
+cdef int submit_reduction(Backend backend, bint vendor_only, Reduction *job) except -1
+
+
+cdef inline bint is_in_range(Backend backend, Index count, int dtype) noexcept:
+    """Can the vendor's integers hold this many elements, counted in real numbers?"""
+    return count <= backend.largest_integer >> is_complex(dtype)
+
+
+cdef inline Index vector_reach(View v) noexcept:
+    """The largest integer that BLAS needs for a vector: it computes the last offset too."""
+    return v.rows * max(magnitude(v.row_step), 1) if v.rows > 1 else 1
+
+
+cdef inline Index matrix_reach(View v) noexcept:
+    return max(
+        max(v.rows, magnitude(v.row_step)) if v.rows > 1 else 1,
+        max(v.cols, magnitude(v.col_step)) if v.cols > 1 else 1,
+    )
+
+
+cdef inline bint is_broadcast(View v) noexcept:
+    return v.row_step == 0 and v.rows > 1
+
+
+cdef inline bint vector_fits(Backend backend, View v, int dtype) noexcept:
+    return not is_broadcast(v) and is_in_range(backend, vector_reach(v), dtype)

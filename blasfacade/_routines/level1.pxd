@@ -1,0 +1,2 @@
+from blasfacade._core.elementwise cimport Elementwise
+from blasfacade._core.reducing cimport Reducing

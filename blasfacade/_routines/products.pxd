@@ -1,0 +1,1 @@
+from blasfacade._core.level2 cimport Level2
