@@ -69,5 +69,13 @@ def cupy():
 
 
 @pytest.fixture
+def stream(cupy):
+    """A current CuPy stream that has no implicit order with the default one."""
+    with cupy.cuda.Stream(non_blocking=True) as current:
+        yield current
+        current.synchronize()
+
+
+@pytest.fixture
 def torch():
     return pytest.importorskip("torch")

@@ -18,7 +18,7 @@ cdef extern from "numpy/arrayscalars.h":
     }
     """
     object new_float64(double value)
-    object PyArray_Scalar(const void *value, cnp.dtype dtype, void *base)
+    object PyArray_Scalar(void *value, cnp.dtype dtype, void *base)
 
 cnp.import_array()
 
@@ -54,7 +54,7 @@ cdef int describe_ndarray(Operand operand) except -1:
 cdef object numpy_scalar(const void *value, int dtype):
     if dtype == FLOAT64:
         return new_float64((<const double *>value)[0])
-    return PyArray_Scalar(value, <cnp.dtype>DTYPES[dtype], NULL)
+    return PyArray_Scalar(<void *>value, <cnp.dtype>DTYPES[dtype], NULL)
 
 
 @cython.final

@@ -44,6 +44,7 @@ cdef bint is_settled(GpuFlag flag) except -1:
 cdef GpuFlag take_flag(Device device):
     cdef GpuFlag flag
     cdef int *page
+    cdef int i
     # A dead monitor's kernels may still be running, and must not raise its successor's flag.
     for flag in reversed(idle_flags):
         if is_settled(flag):

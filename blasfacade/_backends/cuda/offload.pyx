@@ -37,10 +37,10 @@ cdef class Panel:
         return &self.job.target if self.upload else <char **>&self.job.source
 
     cdef Index *near_strides(self) noexcept:
-        return self.job.source_strides if self.upload else self.job.target_strides
+        return &self.job.source_strides[0] if self.upload else &self.job.target_strides[0]
 
     cdef Index *far_strides(self) noexcept:
-        return self.job.target_strides if self.upload else self.job.source_strides
+        return &self.job.target_strides[0] if self.upload else &self.job.source_strides[0]
 
     cdef Panel part(self, int axis, Index first, Index count):
         cdef Panel part = Panel.__new__(Panel)

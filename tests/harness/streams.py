@@ -1,0 +1,68 @@
+"""Holding a stream back, and capturing one, to see what waits for what."""
+
+import contextlib
+import functools
+
+import numpy as np
+import pytest
+
+GATE = """
+extern "C" __global__ void gate(volatile int* open, long long cycles) {
+    long long start = clock64();
+    while (!*open && clock64() - start < cycles) {}
+}
+"""
+CYCLES_PER_SECOND = 2e9
+
+
+@functools.cache
+def gate_kernel():
+    import cupy
+
+    kernel = cupy.RawKernel(GATE, "gate")
+    kernel.compile()
+    return kernel
+
+
+@contextlib.contextmanager
+def held(stream, seconds=3):
+    """Keep a CuPy stream busy until the block ends, or for about so long if something waits.
+
+    Yields a function that asserts that nothing has waited. Loading a kernel may wait for the whole
+    device, so make each call once beforehand.
+    """
+    import cupy
+
+    memory = cupy.cuda.alloc_pinned_memory(4)
+    is_open = np.frombuffer(memory, np.int32, 1)
+    is_open[0] = 0
+    with stream:
+        gate_kernel()((1,), (1,), (np.uint64(memory.ptr), np.int64(seconds * CYCLES_PER_SECOND)))
+        passed = stream.record(cupy.cuda.Event(disable_timing=True))
+    launches_block = passed.done
+
+    def assert_nothing_waited():
+        if launches_block:
+            pytest.skip("kernel launches are synchronous here, as under a debugging tool")
+        assert not passed.done, "the host waited for the stream"
+
+    try:
+        yield assert_nothing_waited
+    finally:
+        is_open[0] = 1
+        stream.synchronize()
+
+
+def captured(stream, call):
+    """The graph of what `call` queues on a CuPy stream, and what it returned."""
+    stream.begin_capture()
+    try:
+        returned = call()
+    finally:
+        graph = stream.end_capture()
+    return graph, returned
+
+
+def queue_copy(source, target, stream):
+    """Between contiguous CuPy arrays, with no kernel to load."""
+    target.data.copy_from_device_async(source.data, source.nbytes, stream)
