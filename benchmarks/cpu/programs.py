@@ -1,0 +1,74 @@
+"""The examples, against the same loops in NumPy's expressions."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from examples.conjugate_gradient import conjugate_gradient, positive_definite_system
+from examples.lu import lu
+
+from ..suite import OURS, Call, Case, Seconds, Settings, Suite, Target, require_close, time_calls
+
+STEPS = 50
+
+
+def numpy_lu(a: Any) -> None:
+    for k in range(len(a)):
+        p = k + np.abs(a[k:, k]).argmax()
+        a[[k, p]] = a[[p, k]]
+        a[k + 1 :, k] /= a[k, k]
+        a[k + 1 :, k + 1 :] -= np.outer(a[k + 1 :, k], a[k, k + 1 :])
+
+
+def numpy_conjugate_gradient(a: Any, b: Any) -> Any:
+    x, residual, direction = np.zeros_like(b), b.copy(), b.copy()
+    square = residual @ residual
+    for _ in range(STEPS):
+        product = a @ direction
+        step = square / (direction @ product)
+        x += step * direction
+        residual -= step * product
+        previous, square = square, residual @ residual
+        direction = residual + square / previous * direction
+    return x
+
+
+def factorisations(n: int, order: str) -> dict[str, Call]:
+    a = np.random.default_rng(0).standard_normal((n, n))
+
+    def factors(factorise: Callable[[Any], object]) -> Any:
+        factorise(copy := np.array(a, order=order))
+        return copy
+
+    return {OURS: partial(factors, lu), "NumPy": partial(factors, numpy_lu)}
+
+
+def solves(n: int, order: str) -> dict[str, Call]:
+    a, b = positive_definite_system(n)
+    a = np.array(a, order=order)
+    return {
+        OURS: partial(conjugate_gradient, a, b, tolerance=0, max_steps=STEPS),
+        "NumPy": partial(numpy_conjugate_gradient, a, b),
+    }
+
+
+def measure(make: Callable[..., dict[str, Call]], n: int, order: str, quick: bool) -> Seconds:
+    calls = make(n, order)
+    require_close(OURS, calls[OURS](), calls["NumPy"]())
+    return time_calls(calls, rounds=1) if quick else time_calls(calls, batch=0.1, rest=0.2)
+
+
+def cases(settings: Settings) -> Iterator[Case]:
+    programs = {"LU": factorisations, "CG": solves}
+    for name, n, order in product(programs, [64] if settings.quick else [64, 1000], "CF"):
+        yield Case(name, f"{order} {n}", partial(measure, programs[name], n, order, settings.quick))
+
+
+SUITE = Suite(
+    "Whole programs in float64: unblocked LU, and 50 steps of conjugate gradients",
+    cases,
+    (Target("LU at n = 1000 at least 2 x NumPy", ("NumPy",), 2, only="LU . 1000"),),
+)

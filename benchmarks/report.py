@@ -1,0 +1,180 @@
+"""Markdown tables from saved results. A speed is a peer's time over ours: above 1, we lead."""
+
+import json
+import re
+import shutil
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Any
+
+from .suite import OURS, Target
+
+Row = dict[str, Any]
+CEILING = "ceiling"
+
+
+@dataclass
+class Result:
+    name: str
+    rows: list[Row]
+    title: str = ""
+    machine: str = "unknown machine"
+    targets: list[dict[str, Any]] = field(default_factory=list)
+    quick: bool = False
+    shapes_seed: int | None = None
+
+    @property
+    def timed(self) -> list[Row]:
+        return [row for row in self.rows if "seconds" in row]
+
+    @property
+    def contenders(self) -> list[str]:
+        return list(dict.fromkeys(who for row in self.timed for who in row["seconds"]))
+
+    @property
+    def groups(self) -> dict[str, list[Row]]:
+        groups: dict[str, list[Row]] = {}
+        for row in self.timed:
+            groups.setdefault(row["group"], []).append(row)
+        return groups
+
+
+def load(folder: Path, names: Iterable[str]) -> list[Result]:
+    results = []
+    for name in names:
+        if (path := folder / f"{name}.jsonl").exists():
+            records = [json.loads(line) for line in path.read_text().splitlines()]
+            header = records.pop(0) if "title" in records[0] else {}
+            results.append(Result(name, records, **header))
+    return results
+
+
+def duration(seconds: float) -> str:
+    units = [(1, "s"), (1e-3, "ms"), (1e-6, "µs")]
+    scale, unit = next((pair for pair in units if seconds >= pair[0] * 0.9995), (1e-9, "ns"))
+    return f"{seconds / scale:.3g} {unit}"
+
+
+def label(row: Row) -> str:
+    return f"{row['group']} {row['name']}".strip()
+
+
+def table(heads: Sequence[str], lines: Iterable[Sequence[object]]) -> str:
+    rows = [heads, ["---"] * len(heads), *lines]
+    return "".join(f"| {' | '.join(map(str, row))} |\n" for row in rows)
+
+
+def speeds(rows: Iterable[Row], against: Sequence[str], of: str = OURS) -> dict[str, float]:
+    """By case, the time of the fastest in `against` over the time of `of`."""
+    return {
+        label(row): min(peers) / row["seconds"][of]
+        for row in rows
+        if of in row["seconds"]
+        and (peers := [row["seconds"][who] for who in against if who in row["seconds"]])
+    }
+
+
+def judge(target: Target, result: Result) -> list[object]:
+    rows = [row for row in result.rows if re.search(target.only, label(row))]
+    found = speeds([row for row in rows if "seconds" in row], target.against)
+    if not found:
+        return [target.text, 0, "", "", "not measured"]
+    mean, worst = geometric_mean(found.values()), min(found, key=found.__getitem__)
+    under = sum(speed < (target.at_least or 0) for speed in found.values())
+    if target.at_least is None or result.quick:
+        verdict = ""
+    elif target.of == "mean" and mean < target.at_least:
+        verdict = "**missed**"
+    elif target.of == "worst" and under:
+        verdict = f"**missed** in {under}"
+    else:
+        verdict = "incomplete" if any("seconds" not in row for row in result.rows) else "met"
+    return [target.text, len(found), f"{mean:.2f}", f"{found[worst]:.2f} ({worst})", verdict]
+
+
+def targets_table(result: Result) -> str:
+    heads = ["Target", "Cases", "Mean speed", "Lowest speed", "Verdict"]
+    text = table(heads, (judge(Target(**target), result) for target in result.targets))
+    lost = [row for row in result.rows if "seconds" not in row]
+    notes = [f"- {label(row)}: {row.get('skipped') or 'FAILED, ' + row['error']}\n" for row in lost]
+    more = [f"- and {len(notes) - 8} more\n"] * (len(notes) > 8)
+    return "".join([text, "\n" * bool(notes), *notes[:8], *more])
+
+
+def groups_table(result: Result) -> str:
+    """Mean (lowest) by routine: shares of the ceiling if there is one, else our speeds."""
+
+    def cell(rows: list[Row], who: str) -> str:
+        found = (speeds(rows, [CEILING], who) if shares else speeds(rows, [who])).values()
+        style = ".0%" if shares else ".2f"
+        return f"{geometric_mean(found):{style}} ({min(found):{style}})" if found else ""
+
+    shares = CEILING in result.contenders
+    base = CEILING if shares else OURS
+    columns = [
+        who for who in result.contenders if who != base and speeds(result.timed, [base], who)
+    ]
+    lines = [
+        [group, len(rows), *(cell(rows, who) for who in columns)]
+        for group, rows in result.groups.items()
+    ]
+    heads = columns if shares else [f"Speed against {who}" for who in columns]
+    return table(["Routine", "Cases", *heads], (line for line in lines if any(line[2:])))
+
+
+def cases_table(result: Result) -> str:
+    columns = result.contenders
+    lines = (
+        [label(row), *(duration(t) if (t := row["seconds"].get(who)) else "" for who in columns)]
+        for row in result.timed
+    )
+    return table(["Case", *columns], lines)
+
+
+def machine_line(result: Result) -> str:
+    seed = f"; shapes from seed {result.shapes_seed}" * (result.shapes_seed is not None)
+    return f"{result.machine}{seed}{'; quick run, so the times mean nothing' * result.quick}.\n"
+
+
+def summary(results: list[Result]) -> str:
+    return "\n".join(
+        f"## {result.name}: {result.title}\n\n{machine_line(result)}\n{targets_table(result)}"
+        for result in results
+    )
+
+
+def write(results: list[Result], folder: Path) -> None:
+    preface = "Speed is the peer's time over blasfacade's. Means are geometric.\n"
+    (folder / "summary.md").write_text(f"# Benchmarks\n\n{preface}\n{summary(results)}", "utf-8")
+    for result in results:
+        parts = summary([result]), groups_table(result), cases_table(result)
+        (folder / f"{result.name}.md").write_text("\n".join(parts), "utf-8")
+
+
+def refresh_page(page: Path, results: list[Result], folder: Path) -> None:
+    """Rewrite what lies between `<!-- SUITE PART... -->` and `<!-- end -->`, and the plots shown.
+
+    The parts are machine, targets, groups and cases. Suites with no results are left alone.
+    """
+    parts = {
+        "machine": machine_line,
+        "targets": targets_table,
+        "groups": groups_table,
+        "cases": cases_table,
+    }
+    text = page.read_text("utf-8")
+    for result in results:
+
+        def block(match: re.Match[str], result: Result = result) -> str:
+            body = "\n".join(parts[part](result) for part in match[2].split())
+            return f"{match[1]}\n\n{body}\n<!-- end -->"
+
+        text = re.sub(
+            rf"(<!-- {result.name} ([a-z ]+) -->).*?<!-- end -->", block, text, flags=re.S
+        )
+        plot = folder / f"{result.name}.png"
+        if plot.exists() and (link := re.search(rf"\]\((\S*{plot.name})\)", text)):
+            shutil.copyfile(plot, page.parent / link[1])
+    page.write_text(text, "utf-8")

@@ -1,0 +1,91 @@
+"""The benchmark command runs, reports failures and judges targets. No test looks at a real time."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+def benchmarks(*arguments, script=None):
+    start = [script] if script else ["-m", "benchmarks"]
+    command = [sys.executable, *start, *map(str, arguments)]
+    return subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8", check=False)
+
+
+def rows(path):
+    return [json.loads(line) for line in path.read_text().splitlines()[1:]]
+
+
+@pytest.mark.parametrize("kind", ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
+def test_every_case_runs_and_agrees_with_its_peers(kind, tmp_path):
+    done = benchmarks(kind, "--quick", "--no-plots", "--out", tmp_path)
+    assert done.returncode == 0, done.stderr
+    saved = list(tmp_path.glob("*.jsonl"))
+    assert len(saved) >= 6
+    for path in saved:
+        assert f"## {path.stem}:" in (tmp_path / "summary.md").read_text("utf-8")
+        assert all("skipped" in row or row["seconds"]["blasfacade"] > 0 for row in rows(path))
+
+
+FAULTY = """
+import os, sys
+sys.path.insert(0, os.getcwd())
+import blasfacade as bf
+from benchmarks.__main__ import main
+
+bf.scal = lambda alpha, x: x
+bf.symv = lambda *_, **__: os._exit(1)
+if __name__ == "__main__":
+    sys.exit(main())
+"""
+
+
+def test_a_wrong_result_and_a_crash_are_reported_and_the_rest_still_runs(tmp_path):
+    (script := tmp_path / "faulty.py").write_text(FAULTY)
+    only = "--only", "dscal|daxpy|dsymv|nrm2 float32"
+    arguments = "cpu-small", "cpu-large", *only, "--quick", "--no-plots", "--out", tmp_path
+    assert benchmarks(*arguments, script=script).returncode == 1
+    wrong, right, crash = rows(tmp_path / "cpu-small.jsonl")
+    assert "is wrong" in wrong["error"]
+    assert "seconds" in right
+    assert crash["name"] == "stopped early"
+    assert ["seconds" in row for row in rows(tmp_path / "cpu-large.jsonl")] == [True]
+
+
+def test_saved_results_become_verdicts_a_plot_and_a_page(tmp_path):
+    pytest.importorskip("matplotlib")
+    targets = [
+        {"text": "mean", "against": ["ceiling"], "at_least": 0.45, "of": "mean"},
+        {"text": "each", "against": ["cuBLAS", "PyTorch"], "at_least": 0.97},
+    ]
+    times = {"a": (1, 2, 3, 1), "b": (4, 8, 2, 1)}
+    names = "blasfacade", "cuBLAS", "PyTorch", "ceiling"
+    records = [{"title": "T", "machine": "M", "targets": targets}] + [
+        {"group": "gemv", "name": name, "seconds": dict(zip(names, each, strict=True))}
+        for name, each in times.items()
+    ]
+    (tmp_path / "gpu-gemv.jsonl").write_text("\n".join(map(json.dumps, records)))
+    (docs := tmp_path / "docs").mkdir()
+    page = docs / "page.md"
+    page.write_text("kept\n<!-- gpu-gemv targets groups -->\nold\n<!-- end -->\n![](gpu-gemv.png)")
+
+    assert benchmarks("--render", "--out", tmp_path, "--page", page).returncode == 0
+    text = page.read_text("utf-8")
+    assert text.startswith("kept\n")
+    assert "old" not in text
+    assert "| mean | 2 | 0.50 | 0.25 (gemv b) | met |" in text
+    assert "| each | 2 | 1.00 | 0.50 (gemv b) | **missed** in 1 |" in text
+    assert "| gemv | 2 | 50% (25%) | 25% (12%) | 41% (33%) |" in text
+    assert (docs / "gpu-gemv.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("arguments", [["gpu-nothing"], ["--only", "("], ["--render"]], ids=str)
+def test_bad_arguments_get_a_message(arguments, tmp_path):
+    done = benchmarks(*arguments, "--no-plots", "--out", tmp_path)
+    assert done.returncode == 2
+    assert "error:" in done.stderr
+    assert "Traceback" not in done.stderr
