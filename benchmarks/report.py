@@ -41,11 +41,14 @@ class Result:
         return groups
 
 
+def read(path: Path) -> list[Row]:
+    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+
 def load(folder: Path, names: Iterable[str]) -> list[Result]:
     results = []
     for name in names:
-        if (path := folder / f"{name}.jsonl").exists():
-            records = [json.loads(line) for line in path.read_text().splitlines()]
+        if records := read(folder / f"{name}.jsonl"):
             header = records.pop(0) if "title" in records[0] else {}
             results.append(Result(name, records, **header))
     return results

@@ -1,4 +1,4 @@
-"""Runs suites in a worker process, so that a crash loses only the rest of one suite."""
+"""Runs suites in a worker process, so that a crash loses only the case that caused it."""
 
 import json
 import multiprocessing
@@ -9,12 +9,14 @@ import re
 import sys
 import time
 import traceback
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .report import duration
+from .report import duration, read
 from .suite import Case, Settings
 
 SUITES = {
@@ -35,24 +37,35 @@ SUITES = {
     "gpu-offload": "gpu.offload:SUITE",
     "gpu-nn": "nn:GPU",
 }
+CRASHES_PER_GROUP = 2  # a new worker takes seconds to start
 
 
 def run(names: list[str], settings: Settings, only: str, out: Path) -> None:
     """Write NAME.jsonl for each suite: a line that describes it, then a line for each case."""
     out.mkdir(parents=True, exist_ok=True)
-    pending = list(names)
-    while pending:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as worker:
+    new_worker = partial(ProcessPoolExecutor, 1, multiprocessing.get_context("spawn"))
+    worker = new_worker()
+    for name in names:
+        path, crash = out / f"{name}.jsonl", ""
+        path.unlink(missing_ok=True)
+        while True:
+            lines = len(read(path))
             try:
-                while pending:
-                    path = out / f"{pending.pop(0)}.jsonl"
-                    path.unlink(missing_ok=True)
-                    worker.submit(run_suite, path, settings, only).result()
+                worker.submit(run_suite, path, settings, only, crash).result()
+                break
             except Exception as error:
-                append(path, {"group": "the suite", "name": "stopped early", **problem(error)})
+                outcome = problem(error)
+                worker.shutdown()
+                worker = new_worker()
+            if len(read(path)) == lines:
+                append(path, {"group": "the suite", "name": "stopped early", **outcome})
+                break
+            crash = outcome["error"]
+    worker.shutdown()
 
 
-def run_suite(path: Path, settings: Settings, only: str) -> None:
+def run_suite(path: Path, settings: Settings, only: str, crash: str) -> None:
+    """Run the cases that `path` lacks. `crash` says how the first of them ended the last worker."""
     name, start = path.stem, time.perf_counter()
     suite = pkgutil.resolve_name(f"{__package__}.{SUITES[name]}")
     cases = [case for case in suite.cases(settings) if re.search(only, f"{case.group} {case.name}")]
@@ -61,31 +74,40 @@ def run_suite(path: Path, settings: Settings, only: str) -> None:
     on_gpu = name.startswith("gpu")
     if on_gpu:
         from .gpu import device
-    machine = device.describe() if on_gpu else describe_host()
-    targets = [asdict(target) for target in suite.targets]
-    append(path, {"title": suite.title, "machine": machine, "targets": targets, **asdict(settings)})
-    for done, case in enumerate(cases, 1):
-        row = measure(case)
-        append(path, row)
+    if not crash:
+        machine = device.describe() if on_gpu else describe_host()
+        about = {"title": suite.title, "machine": machine, **asdict(settings)}
+        append(path, {**about, "targets": [asdict(target) for target in suite.targets]})
+    rows = read(path)[1:]
+    crashes = Counter(row["group"] for row in rows if row.get("crashed"))
+    for done, case in enumerate(cases[len(rows) :], len(rows) + 1):
+        if crash:
+            row, crash = {"error": crash, "crashed": True}, ""
+            crashes[case.group] += 1
+        elif crashes[case.group] >= CRASHES_PER_GROUP:
+            row = {"skipped": "this routine keeps crashing"}
+        else:
+            row = measure(case)
+            if on_gpu:
+                device.wait()  # raises if a fault has ruined the context, which ends this worker
+        append(path, {"group": case.group, "name": case.name, **row})
         times = ", ".join(f"{who} {duration(t)}" for who, t in row.get("seconds", {}).items())
         outcome = times or row.get("skipped") or f"FAILED: {row['error']}"
         print(f"{name} {done}/{len(cases)} {case.group} {case.name}: {outcome}", flush=True)
-        if on_gpu and "error" in row:
-            device.wait()  # raises if the fault has ruined the context, which ends this worker
     print(f"{name} took {time.perf_counter() - start:.1f} s", flush=True)
 
 
 def measure(case: Case) -> dict[str, Any]:
     try:
-        outcome: dict[str, Any] = {"seconds": case.measure()}
+        return {"seconds": case.measure()}
+    except ModuleNotFoundError as error:
+        optional = error.name in {"torch", "dask", "threadpoolctl"}
+        return {"skipped": f"needs {error.name}"} if optional else problem(error)
     except Exception as error:
-        outcome = problem(error)
-    return {"group": case.group, "name": case.name, **outcome}
+        return problem(error)
 
 
-def problem(error: Exception) -> dict[str, str]:
-    if isinstance(error, ModuleNotFoundError) and error.name in {"torch", "dask", "threadpoolctl"}:
-        return {"skipped": f"needs {error.name}"}
+def problem(error: Exception) -> dict[str, Any]:
     traceback.print_exception(error, limit=-3, file=sys.stderr)
     return {"error": " ".join(f"{type(error).__name__}: {error}".split())}
 

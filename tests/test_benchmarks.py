@@ -46,13 +46,14 @@ if __name__ == "__main__":
 
 def test_a_wrong_result_and_a_crash_are_reported_and_the_rest_still_runs(tmp_path):
     (script := tmp_path / "faulty.py").write_text(FAULTY)
-    only = "--only", "dscal|daxpy|dsymv|nrm2 float32"
+    only = "--only", "dscal|daxpy|dsymv|dsyr$|nrm2 float32"
     arguments = "cpu-small", "cpu-large", *only, "--quick", "--no-plots", "--out", tmp_path
     assert benchmarks(*arguments, script=script).returncode == 1
-    wrong, right, crash = rows(tmp_path / "cpu-small.jsonl")
+    wrong, right, crash, after = rows(tmp_path / "cpu-small.jsonl")
     assert "is wrong" in wrong["error"]
     assert "seconds" in right
-    assert crash["name"] == "stopped early"
+    assert (crash["name"], crash["crashed"]) == ("dsymv", True)
+    assert "seconds" in after
     assert ["seconds" in row for row in rows(tmp_path / "cpu-large.jsonl")] == [True]
 
 

@@ -50,7 +50,7 @@ def replay(make: Callable[..., Problem], *arguments: Any) -> Seconds:
         problem = make(*arguments)
         calls = {OURS: problem.ours, "cuBLAS": problem.bare}
         problem.check(calls)
-        seconds = device.time_queued({who: captured(call) for who, call in calls.items()}, 3, 3e-4)
+        seconds = device.time_queued({who: captured(call) for who, call in calls.items()}, 5, 2e-4)
     return {who: time / CALLS_PER_GRAPH for who, time in seconds.items()}
 
 
@@ -62,12 +62,13 @@ def mid_cases(settings: Settings) -> Iterator[Case]:
                 "gemv N": (problems.gemv, "N", dtype, "F", n, n),
                 "gemv T": (problems.gemv, "T", dtype, "F", n, n),
                 "ger": (problems.ger, "ger", dtype, "F", n, n),
-                "gbmv": (problems.band, "gbmv", dtype, 5, n),
             }
-            for routine in ("trmv", "symv", "syr", "spmv"):
-                layout = "packed" if routine == "spmv" else "F"
+            for routine in ("gbmv", "sbmv", "tbmv"):
+                jobs[routine] = problems.band, routine, dtype, 5, n
+            for routine in ("trmv", "symv", "syr", "tpmv", "spmv", "spr"):
+                layout = "packed" if "p" in routine else "F"
                 jobs[routine] = problems.triangle, routine, dtype, layout, "L", n
-            for routine in ("scal", "axpy", "dot", "nrm2", "iamax"):
+            for routine in ("scal", "axpy", "dot", "nrm2", "asum", "iamax"):
                 jobs[routine] = problems.level1, routine, dtype, n
             for group, job in jobs.items():
                 yield Case(group, f"{dtype} {n}", partial(replay, *job))

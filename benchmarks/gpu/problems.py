@@ -101,7 +101,8 @@ def level1(routine: str, dtype: str, n: int) -> Problem:
         return Problem(y, ours, bare, peer, 3 * x.nbytes, True)
 
     name = name_for(routine, dtype)
-    out = cupy.empty((), {"dot": dtype, "iamax": "int64"}.get(routine, real))
+    # Zeros, because cuBLAS writes only half of a 64-bit index.
+    out = cupy.zeros((), {"dot": dtype, "iamax": "int64"}.get(routine, real))
     result = tensors(out)[0] if torch() else None
     if routine == "dot":
         ours = partial(getattr(bf, name), x, y, out=out)
