@@ -15,6 +15,7 @@ pytestmark = pytest.mark.usefixtures("silent")
 
 SIZES = {"m": 3, "n": 4, "k": 2, "kl": 1, "ku": 2, "batch": 2, "batched": "both"}
 FLAGS = {"trans": "N", "trans_a": "N", "trans_b": "N", "side": "L", "diag": "N", "uplo": "U"}
+FREE_AXES = [("syrk", "a", 1), ("herk", "a", 1), ("trmm", "b", 1), ("trsm", "b", 1)]
 
 
 class Subject:
@@ -72,7 +73,7 @@ def wrong_sizes(s):
     for key, shape in s.shapes.items() if len(s.shapes) > 1 else ():
         for axis in range(len(shape)):
             is_bandwidth = (key, axis) == ("ab", 0) and s.name != "gbmv"
-            if not is_bandwidth and (s.name, key, axis) not in [("syrk", "a", 1), ("herk", "a", 1)]:
+            if not is_bandwidth and (s.name, key, axis) not in FREE_AXES:
                 wrong = s.like(key, (*shape[:axis], 13, *shape[axis + 1 :]))
                 yield {key: wrong}, bf.ShapeError, ["13"]
                 if "alpha" in s.case.scalars:

@@ -37,7 +37,8 @@ def spread_out(backend, memory, step, copy, arena, function):
     for near, far in moves:
         copy(far, near)
     try:
-        returned = arena.call(function, **moved)
+        with bf.options(**{"allow_copies": True} if step < 0 else {}):
+            returned = arena.call(function, **moved)
     except bf.ShapeError:
         if backend.on_device or arena.case.routine.name not in MAY_BE_REFUSED:
             raise

@@ -35,7 +35,7 @@ def test_nrm2_of_the_extremes(backend):
         x = backend.array(np.full(4, info.smallest_subnormal, dtype))
         assert bf.nrm2(x).item() == 2 * info.smallest_subnormal
         matrix = backend.array(np.full((3, 3), info.max / 4, dtype))
-        assert bf.nrm2(matrix[1:, 1:]).item() == pytest.approx(info.max / 2, rel=4 * info.eps)
+        assert abs(bf.nrm2(matrix[1:, 1:]).item() / float(info.max) - 0.5) <= 2 * info.eps
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from harness import COMPLEX, DTYPES, REAL, on
-from harness.tools import random
+from harness.tools import assert_close, random
 
 import blasfacade as bf
 
@@ -66,7 +66,7 @@ def test_a_rotation_made_from_array_elements_zeroes_one(backend):
         c, s, r = bf.rotg(a[0, 0, ...], a[1, 0, ...])
         assert all(np.isscalar(number) for number in (c, s, r))
         bf.rot(a[0], a[1], c, s)
-        assert backend.numpy(a)[:, 0] == pytest.approx([r, 0], abs=8 * np.finfo(dtype).eps)
+        assert_close(backend.numpy(a)[:, 0], [r, 0])
 
 
 @pytest.mark.parametrize(

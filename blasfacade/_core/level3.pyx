@@ -121,12 +121,12 @@ cdef class Level3(MatrixCall):
         self.transform(a, "trans", trans)
         if b is not a:
             self.transform(b, "trans", trans)
+        cdef Operand target = self.output_matrix("c", c, a.rows, a.rows, a, None)
         self.take_alpha("alpha", alpha, hermitian and b is a)
         self.take_beta("beta", beta, hermitian)
-        if c is None:
+        if c is None:  # it is written whole, with zeros in the other triangle
             self.allow_none("c")
-        cdef Operand target = self.output_matrix("c", c, a.rows, a.rows, a, None)
-        if c is not None:  # a new one is written whole, with zeros in the other triangle
+        else:
             target.triangle = triangle
         hermitian &= is_complex(self.dtype)
         if self.begin_product(a, b, target, hermitian):
@@ -171,6 +171,8 @@ cdef class Level3(MatrixCall):
         call.trans_b = self.place(&call, &call.b, a if flip else b, flip, ANY_FORM, True)
         self.place(&call, &call.c, c, flip, ONLY_PLAIN, not is_host(&self.beta, 0))
         call.m, call.n = (c.cols, c.rows) if flip else (c.rows, c.cols)
+        # OpenBLAS's kernels for small products reach across 16 columns with 32-bit offsets.
+        self.require_range(c, call.c.step * min(call.n - 1, 15))
         call.k, call.alpha, call.beta = a.cols, self.alpha, self.beta
         call.batch = c.shape[0] if c.ndim == 3 else 1
         self.backend.call(&call)

@@ -30,7 +30,9 @@ class Arena:
         for name, operand in self.operands.items():
             before, after = operand.reach
             start = rounded(end + GUARD + margin)
-            offsets[name] = start + operand.layout.displacement(operand.dtype.itemsize) + before
+            # An output that starts at a real scalar must still be aligned for its own dtype.
+            unit = (self.case if self.case.overlap else operand).dtype.itemsize
+            offsets[name] = start + operand.layout.displacement(unit) + before
             end = offsets[name] + after + margin
         if self.case.overlap:
             other, shift = self.case.overlap

@@ -37,7 +37,7 @@ def compile_kernel(file: str, name: str, capability: int) -> tuple[bytes, bytes]
 
 def _run_nvrtc(source: Path, name: str, capability: int) -> tuple[bytes, bytes]:
     nvrtc = load_cupy().cuda.nvrtc
-    options = ["--std=c++17", f"--gpu-architecture=sm_{capability}"]
+    options = ["--std=c++17", "-default-device", f"--gpu-architecture=sm_{capability}"]
     options += [f"-I{folder}" for folder in (source.parent, KERNELS, RECORDS)]
     program = nvrtc.createProgram(source.read_text("utf-8"), source.name, [], [])
     try:
