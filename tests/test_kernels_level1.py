@@ -82,7 +82,7 @@ def test_transfers(backend):
 def test_sums_of_vectors(backend, dtype):
     size = np.dtype(dtype).itemsize
     chunk, limit = (1 << 16) // size, ONE_BLOCK_BYTES // size
-    values = [whole_numbers((2 * limit + 9,), dtype, seed) for seed in (0, 1)]
+    values = [whole_numbers((2 * limit + 14,), dtype, seed) for seed in (0, 1)]
     arrays = [backend.array(vector) for vector in values]
     edges = [128, 4096, chunk, limit // 2, limit]
     for n in [1, 2, limit + 7] + [edge + past for edge in edges for past in (0, 1)]:
