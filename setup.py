@@ -10,7 +10,10 @@ from setuptools import Extension, setup
 PACKAGE = Path("blasfacade")
 BACKENDS = PACKAGE / "_backends"
 # C files that are linked into a module, by that module's source.
-C_SOURCES = {BACKENDS / "cpu/backend.pyx": BACKENDS / "cpu/loops"}
+C_SOURCES = {
+    BACKENDS / "cpu/backend.pyx": BACKENDS / "cpu/loops",
+    PACKAGE / "nn/_call.pyx": PACKAGE / "nn/native",
+}
 FLAGS = ["-O3", "-g0", "-fvisibility=hidden", "-fno-math-errno", "-Wno-unused-function"]
 
 

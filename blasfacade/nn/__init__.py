@@ -1,0 +1,33 @@
+"""The CTC loss, the LSTM and activations, on float32 and float64 arrays of the host or a GPU."""
+
+from blasfacade.nn._activations import (
+    drop_frames,
+    exp,
+    hardmax,
+    log,
+    log_softmax,
+    sequence_error,
+    sigmoid_derivative,
+    sqrt,
+    tanh,
+)
+from blasfacade.nn._ctc import CTCLoss, CTCPosteriors, ctc_loss, ctc_posteriors
+from blasfacade.nn._lstm import LSTM, Gate
+
+__all__ = [
+    "LSTM",
+    "CTCLoss",
+    "CTCPosteriors",
+    "Gate",
+    "ctc_loss",
+    "ctc_posteriors",
+    "drop_frames",
+    "exp",
+    "hardmax",
+    "log",
+    "log_softmax",
+    "sequence_error",
+    "sigmoid_derivative",
+    "sqrt",
+    "tanh",
+]

@@ -1,0 +1,181 @@
+"""Lowers the LSTM to matrix products, and a loop or a kernel for the rest of each step."""
+
+cimport cython
+
+from blasfacade._arrays.operand cimport Operand, cells_of, shape_of
+from blasfacade._backends cimport vendor
+from blasfacade._backends.backend cimport Scratch
+from blasfacade._backends.cuda.queue cimport Kernel
+from blasfacade._backends.records cimport COPY, Index, Map, View, host_scalar, transposed
+from blasfacade._backends.vendor cimport BlasCall, blas_factor, blas_matrix, first_form, forms_of
+from blasfacade._core.jobs cimport matrix_reach
+from blasfacade.nn._call cimport RealCall, real_kernel
+from blasfacade.nn._jobs cimport THREADS, Cell, Projection
+
+from blasfacade._errors import DTypeError, ShapeError
+
+
+cdef Kernel CELL = real_kernel("lstm.cu", "lstm_cell", ("false", "true"))
+cdef Kernel PROJECTION = real_kernel("lstm.cu", "lstm_projection")
+
+
+cdef inline View matrix(char *data, Index rows, Index cols) noexcept:
+    return View(data, rows, cols, cols, 1, False)
+
+
+@cython.final
+@cython.no_gc
+cdef class LstmCall(RealCall):
+    cdef Operand weights
+    cdef dict offsets
+
+    def admit(self, str name, array):
+        return shape_of(self.input(name, array))
+
+    def gather(self, dict places, Index size):
+        """A new vector that holds each admitted array, in C order, from its place on."""
+        cdef Operand part = self.first
+        cdef Operand whole = self.allocate("the layer", (size,), self.dtype, False)
+        cdef View source
+        self.begin()
+        self.prepare(whole, False)
+        self.fill_zero(cells_of(whole), self.dtype)  # for the peephole that `cell` lacks
+        while part is not whole:
+            self.prepare(part, True)
+            source = cells_of(part)
+            self.copy(source, whole.data + <Index>places[part.name] * whole.itemsize)
+            part = part.next
+        return self.finish(whole)
+
+    def run(self, design, weights, xs, state, bint is_sequence):
+        """Every step's h (None for a single step), and the last state."""
+        cdef Operand x = self.input("xs" if is_sequence else "x", xs), hs = None
+        cdef Operand old_h = None, old_c = None
+        if x.ndim != 2 + is_sequence or x.shape[x.ndim - 1] != design.inputs:
+            needed = f"{'steps, ' * is_sequence}batch, {design.inputs}"
+            raise ShapeError(f"{x.name} has shape {shape_of(x)}, but ({needed}) is needed")
+        self.weights, self.offsets = self.input("the layer", weights), design.offsets
+        cdef Index steps = x.shape[0] if is_sequence else 1, batch = x.shape[x.ndim - 2]
+        h_shape, c_shape = (batch, design.outputs), (batch, design.cells)
+        if state is not None:
+            if not isinstance(state, (tuple, list)) or len(state) != 2:
+                kind = type(state).__name__
+                raise DTypeError(f"state is of type {kind}, but a pair (h, c) or None is needed")
+            old_h = self.shaped("state's h", state[0], h_shape)
+            old_c = self.shaped("state's c", state[1], c_shape)
+        cdef Operand h = self.allocate("h", h_shape, self.dtype, False)
+        cdef Operand c = self.allocate("c", c_shape, self.dtype, False)
+        if is_sequence:
+            hs = self.allocate("hs", (steps, *h_shape), self.dtype, False)
+        self.begin()
+        if batch:
+            self.start_from(old_h, h)
+            self.start_from(old_c, c)
+        if batch and steps:
+            self.prepare(self.weights, True)
+            if is_sequence:
+                self.prepare(hs, False)
+            self.advance(design, self.rows_of(x), steps, h, c, hs)
+        self.finish(None)
+        return hs.array if is_sequence else None, (h.array, c.array)
+
+    cdef Operand shaped(self, str name, array, tuple shape):
+        operand = self.input(name, array)
+        if shape_of(operand) != shape:
+            raise ShapeError(f"{name} has shape {shape_of(operand)}, but {shape} is needed")
+        return operand
+
+    cdef int start_from(self, Operand old, Operand new) except -1:
+        self.prepare(new, False)
+        if old is None:
+            return self.fill_zero(cells_of(new), self.dtype)
+        self.prepare(old, True)
+        return self.copy(cells_of(old), new.data)
+
+    cdef View rows_of(self, Operand x) except *:
+        """The samples of every step as one matrix that BLAS can take."""
+        self.prepare(x, True)
+        cdef View rows = cells_of(x)
+        cdef Index steps = x.shape[0] if x.ndim == 3 else 1
+        if steps > 1 and rows.rows == 1:
+            rows.row_step = x.strides[0] // x.itemsize
+        elif steps > 1 and x.strides[0] != rows.rows * x.strides[1]:
+            rows.row_step = rows.col_step = 0
+        rows.rows *= steps
+        if not forms_of(rows):
+            self.stage(x, False, True, "its samples do not form a matrix with a unit stride")
+            rows = matrix(x.data, rows.rows, rows.cols)
+        self.require_range(x, matrix_reach(rows))
+        return rows
+
+    cdef int advance(self, design, View x, Index steps, Operand h, Operand c, Operand hs) except -1:
+        cdef Index batch = h.shape[0], outputs = h.shape[1], cells = c.shape[1], size = h.itemsize
+        cdef Index _, width = design.gate_count * cells
+        cdef char *recurrent = self.part("recurrent")
+        cdef char *projection = self.part("projection")
+        # The gates of every step, then one step's outputs before their projection.
+        cdef Scratch work = self.backend.scratch((x.rows * width + batch * cells) * size)
+        cdef Cell cell = Cell(
+            work.data, c.data, work.data + x.rows * width * size,
+            self.part("bias"), self.part("peephole"), self.part("norm"),
+            batch, cells, design.gate_count, design.activation, design.cell_clip,
+        )
+        cdef Projection after = Projection(
+            NULL, self.part("projection_bias"), batch, outputs, design.projection_clip
+        )
+        cdef bint needs_after = after.bias != NULL or after.clip != float("inf")
+        cdef View last = matrix(h.data, batch, outputs)
+        cdef char *following = h.data if hs is None else hs.data
+
+        self.multiply(x, self.part("weights"), width, cell.gates, 0)
+        for _ in range(steps):
+            self.multiply(last, recurrent, width, cell.gates, 1)
+            last.data = after.output = following
+            if projection == NULL:
+                cell.output = following
+            self.update_cells(&cell)
+            if projection != NULL:
+                self.multiply(matrix(cell.output, batch, cells), projection, outputs, following, 0)
+                if needs_after:
+                    self.finish_projection(&after)
+            cell.gates += batch * width * size
+            following += batch * outputs * size
+        return 0 if hs is None else self.copy(last, h.data)
+
+    cdef char *part(self, str field) except? NULL:
+        if field not in self.offsets:
+            return NULL
+        return self.weights.data + <Index>self.offsets[field] * self.weights.itemsize
+
+    cdef int copy(self, View source, char *target) except -1:
+        cdef Map job
+        self.start_map(&job, COPY, matrix(target, source.rows, source.cols))
+        job.x = source
+        return self.submit(&job)
+
+    cdef int multiply(self, View x, char *weights, Index width, char *y, double beta) except -1:
+        """y = x weights' + beta y, for `width` rows of weights. BLAS sees it all transposed."""
+        cdef BlasCall call
+        vendor.start(&call, vendor.BLAS_GEMM, self.dtype)
+        call.trans, call.trans_b = vendor.TRANSPOSE, first_form(forms_of(transposed(x)))
+        call.a = blas_factor(&call, matrix(weights, width, x.cols), call.trans, 0)
+        call.b = blas_factor(&call, transposed(x), call.trans_b, 0)
+        call.c = blas_matrix(&call, transposed(matrix(y, x.rows, width)), 0)
+        call.m, call.n, call.k = width, x.rows, x.cols
+        call.alpha, call.beta = host_scalar(1), host_scalar(beta)
+        return self.backend.call(&call)
+
+    cdef int update_cells(self, const Cell *job) except -1:
+        cdef bint has_norm = job.norm != NULL
+        if self.gpu is not None:
+            return self.launch(CELL, has_norm, job.batch * (THREADS if has_norm else job.cells), job)
+        loops = self.loops()
+        with nogil:
+            loops.cell(job)
+        return 0
+
+    cdef int finish_projection(self, const Projection *job) except -1:
+        if self.gpu is not None:
+            return self.launch(PROJECTION, 0, job.batch * job.outputs, job)
+        self.loops().projection(job)
+        return 0

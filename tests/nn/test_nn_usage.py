@@ -1,0 +1,129 @@
+"""blasfacade.nn among streams, graphs and autograd, and in its documented examples."""
+
+import importlib
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import backends, on
+from harness.streams import captured, held, queue_copy
+from harness.tools import random, run_python
+from numpy.testing import assert_array_equal
+
+import blasfacade as bf
+from blasfacade import nn
+
+ROOT = Path(__file__).parents[2]
+SHAPE = (12, 3, 4)
+
+
+def program(backend):
+    """A function of x that runs every kernel, stages some operands and returns its results."""
+    shapes = [(6, 4), (6, 4), (6,), None, (6,)]
+    gate = nn.Gate(*(shape and backend.array(random(shape, "float32")) for shape in shapes))
+    projection = backend.array(random((4, 6), "float32"))
+    layer = nn.LSTM(forget=gate, cell=gate, output=gate, projection=projection, projection_clip=1)
+
+    def run(x):
+        hs, state = layer(x[::2])
+        labels, starts = [[1, 2, 2], [], [3]], [[0, 1, 2], [], [4]]
+        loss, grad = nn.ctc_loss(x, labels, [12, 5, 9], label_starts=starts, max_delay=2, grad=True)
+        gamma = nn.ctc_posteriors(x.swapaxes(1, 2), [[1], [2], [1, 2], []]).gamma
+        best, probs = nn.hardmax(x), nn.exp(nn.log_softmax(x))
+        nn.tanh(probs[1:], out=probs[:-1])
+        nn.sequence_error(best, probs, probs, grad)
+        nn.drop_frames(best, probs, grad, threshold=0.2)
+        return [hs, *state, loss, grad, gamma]
+
+    return run
+
+
+def assert_same_bits(backend, results, wanted):
+    for got, want in zip(results, wanted, strict=True):
+        assert_array_equal(backend.numpy(got), backend.numpy(want))
+
+
+@on("cupy")
+def test_calls_follow_the_cupy_stream_without_waiting(backend, stream):
+    run, fresh = program(backend), backend.array(random(SHAPE, "float32"))
+    x, want = backend.array(np.zeros(SHAPE, "float32")), run(fresh)
+    run(x)
+    with held(stream) as assert_nothing_waited:
+        queue_copy(fresh, x, stream)
+        results = run(x)
+        assert_nothing_waited()
+    assert_same_bits(backend, results, want)
+
+
+@on("torch_cuda")
+def test_calls_follow_the_pytorch_stream_without_waiting(backend, torch, cupy):
+    side = torch.cuda.Stream()
+    with torch.cuda.stream(side):
+        run, fresh = program(backend), backend.array(random(SHAPE, "float32"))
+        x, want = torch.zeros_like(fresh), run(fresh)
+        run(x)
+        with held(cupy.cuda.Stream.from_external(side)) as assert_nothing_waited:
+            x.copy_(fresh)
+            results = run(x)
+            assert_nothing_waited()
+        assert_same_bits(backend, results, want)
+
+
+@on("cupy")
+def test_a_cupy_graph_keeps_its_labels_and_scratch(backend, stream):
+    run, x = program(backend), backend.array(np.zeros(SHAPE, "float32"))
+    run(x)
+    graph, results = captured(stream, lambda: run(x))
+    for seed in (1, 2):
+        nn.ctc_loss(x, [[3, 3, 1, 2]] * 3, grad=True)
+        x.set(random(SHAPE, "float32", seed))
+        graph.launch(stream)
+        assert_same_bits(backend, results, run(x))
+
+
+@on("torch_cuda")
+def test_calls_can_be_captured_by_pytorch(backend, torch):
+    run, x = program(backend), backend.array(np.zeros(SHAPE, "float32"))
+    run(x)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        results = run(x)
+    for seed in (1, 2):
+        x.copy_(backend.array(random(SHAPE, "float32", seed)))
+        graph.replay()
+        assert_same_bits(backend, results, run(x))
+
+
+@on("cupy")
+def test_host_and_gpu_arrays_do_not_mix(backend):
+    host = np.ones((2, 2))
+    gate = nn.Gate(host, host, host[0])
+    with pytest.raises(bf.DeviceError, match="tanh: "):
+        nn.tanh(backend.array(host), out=host)
+    with pytest.raises(bf.DeviceError, match="LSTM.step: "):
+        nn.LSTM(forget=gate, cell=gate, output=gate).step(backend.array(host))
+    assert_array_equal(host, 1)
+
+
+def test_autograd_is_not_bypassed_silently(torch):
+    x = torch.ones(2, 1, 2, requires_grad=True)
+    with pytest.raises(bf.ArgumentError, match="ctc_loss: x .*grad"):
+        nn.ctc_loss(x, [[1]])
+    saved = torch.ones(2)
+    total = (x * saved).sum()
+    nn.tanh(saved, out=saved)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        total.backward()
+
+
+def test_the_main_package_does_not_load_it():
+    source = "import sys, blasfacade; print('blasfacade.nn' in sys.modules)"
+    assert run_python(source).strip() == "False"
+
+
+def test_the_example_learns_its_labels(monkeypatch, capsys):
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    importlib.import_module("transcribe").main()
+    readings = re.findall(r"reads (.*)", capsys.readouterr().out)
+    assert readings == ["[[1, 2, 2, 4], [3, 1]]"] * (1 if backends.why_no_gpu() else 2)
