@@ -87,11 +87,13 @@ cdef class DLPackLibrary(Library):
         operand.dtype = dtype_code(name if tensor.lanes == 1 else "")
         operand.data, operand.itemsize = tensor.data + tensor.byte_offset, tensor.bits // 8
         operand.set_rank(tensor.ndim)
-        cdef Index compact = 1
+        # CuPy divides negative strides as unsigned numbers, and unsigned products undo that.
+        cdef uint64_t step, compact = 1
+        cdef int axis
         for axis in reversed(range(tensor.ndim)):
             operand.shape[axis] = tensor.shape[axis]
-            step = compact if tensor.strides == NULL else tensor.strides[axis]
-            operand.strides[axis] = step * operand.itemsize
+            step = compact if tensor.strides == NULL else <uint64_t>tensor.strides[axis]
+            operand.strides[axis] = <Index>(step * operand.itemsize)
             compact *= tensor.shape[axis]
         # DLPack makes our stream wait for the producer's, and offers nothing the other way.
         if operand.device != HOST:

@@ -158,6 +158,7 @@ cdef int submit_reduction(Backend backend, bint vendor_only, Reduction *job) exc
         family == NO_FAMILY
         or not vendor_takes(backend, job.dtype, job.x, job.y)
         or not vendor_only and backend.prefers_own_reduction(job)
+        or not backend.offers(family, job.dtype)
     ):
         return backend.reduce(job)
     cdef BlasCall call

@@ -18,7 +18,7 @@ from blasfacade._backends.records cimport (
     Transfer,
     Update,
 )
-from blasfacade._backends.vendor cimport BlasCall
+from blasfacade._backends.vendor cimport BLAS_NRM2, BlasCall
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -51,6 +51,10 @@ def _outlive(event, owner):
 cdef class CudaBackend(Backend):
     cdef Scratch scratch(self, Index size):
         return self.queue.scratch(size)
+
+    cdef bint offers(self, int family, int dtype) noexcept:
+        # Its nrm2 loses subnormal numbers, and lets an infinity hide a NaN.
+        return family != BLAS_NRM2
 
     cdef int call(self, const BlasCall *call) except -1:
         return call_cublas(self.queue, call)
