@@ -18,6 +18,7 @@ from blasfacade._backends.records cimport (
 cdef extern from "band.h" nogil:
     enum:
         BAND_THREADS, CELL_BYTES, VECTOR_BYTES, WIDE_OUTPUTS, WINDOW_BYTES
+        MAX_DIRECT_BAND_THREADS
         STORED_DIAGONAL, REAL_DIAGONAL, UNIT_DIAGONAL
 
     ctypedef struct BandSide:
@@ -46,8 +47,13 @@ cdef enum:
     # Spans are multiples of this, so that blocks do not share sectors of y.
     SPAN_UNIT = 8
     BANK_ROW_BYTES = 128
+    # Up to this order and number of terms, a thread for each element of y finishes soonest.
+    MAX_DIRECT_ORDER = 1 << 15
+    MAX_DIRECT_REACH = 16
+    DIRECT_THREADS = 64
 
 cdef Kernel NARROW = Kernel("band.cu", "band_narrow", [str(n) for n in range(1, 9)])
+cdef Kernel DIRECT = Kernel("band_direct.cu", "band_direct")
 cdef Kernel WIDE = Kernel("band.cu", "band_wide")
 cdef Kernel SAVE = Kernel("band.cu", "band_save")
 
@@ -100,12 +106,23 @@ cdef bint band_product(Queue queue, const Product *job) except -1:
     cdef BandProduct task
     cdef Scratch saved
     describe(job, &task)
+    cdef bint in_place = job.a.structure == TRIANGULAR
+    cdef int threads = DIRECT_THREADS
+    if (
+        max(job.x.rows, job.y.rows) <= (MAX_DIRECT_BAND_THREADS if in_place else MAX_DIRECT_ORDER)
+        and max(task.behind.reach, task.ahead.reach) <= MAX_DIRECT_REACH
+    ):
+        if in_place:
+            threads = job.y.rows
+        queue.launch(DIRECT, job.dtype, 0, ceil_div(job.y.rows, threads), 1, threads, &task)
+        return True
+
     cdef bint narrow = fit_narrow(&task, item_size(job.dtype))
     cdef Index blocks = ceil_div(job.y.rows, task.span if narrow else WIDE_OUTPUTS)
     cdef Index first, halo = task.behind.reach + task.ahead.reach
 
     # In place, a block must not read what another may have written.
-    if job.a.structure == TRIANGULAR and blocks > 1 and halo > 0:
+    if in_place and blocks > 1 and halo > 0:
         if narrow:
             first = -halo if task.behind.reach else task.span
             saved = save(queue, job.dtype, BandSave(job.x, NULL, first, task.span, halo, blocks))

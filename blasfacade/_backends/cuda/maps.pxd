@@ -20,5 +20,12 @@ cdef int run_transfer(Queue queue, const Transfer *job) except -1
 cdef Tiling plan_tiles(const View *shape, int dtype, int triangle, bint any_across) noexcept
 
 
+cdef inline int bits_to_hold(Index count) noexcept:
+    cdef int bits = 0
+    while (count - 1) >> bits:
+        bits += 1
+    return bits
+
+
 cdef inline bint lies_across(const View *view) noexcept:
     return 0 < magnitude(view.col_step) < magnitude(view.row_step)

@@ -52,13 +52,6 @@ cdef Kernel TILES = Kernel("map.cu", "map_tiles", OPS)
 cdef Kernel TRANSFER = Kernel("transfer.cu", "transfer", dtypes=(FLOAT32, FLOAT64))
 
 
-cdef inline int bits_to_hold(Index count) noexcept:
-    cdef int bits = 0
-    while (count - 1) >> bits:
-        bits += 1
-    return bits
-
-
 cdef Tiling plan_tiles(const View *shape, int dtype, int triangle, bint any_across) noexcept:
     """Tiles are tall, or square if they must be turned, unless the view is too thin for that."""
     cdef int bits = TILE_THREAD_BITS + TILE_ITEM_BITS(item_size(dtype))

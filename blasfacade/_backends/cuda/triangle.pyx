@@ -1,6 +1,7 @@
 """Products with, and updates of, one triangle of a dense or packed matrix."""
 
 from blasfacade._backends.backend cimport Scratch
+from blasfacade._backends.cuda.maps cimport bits_to_hold
 from blasfacade._backends.cuda.queue cimport Kernel, Queue
 from blasfacade._backends.records cimport (
     DENSE,
@@ -21,7 +22,7 @@ from blasfacade._backends.records cimport (
 
 cdef extern from "triangle.h" nogil:
     enum:
-        TRIANGLE_WARPS, TRIANGLE_THREADS, FINISH_ROWS
+        TRIANGLE_WARPS, TRIANGLE_THREADS, FINISH_ROWS, MAX_DIRECT_THREADS
 
     Index PIECE_ROWS(Index size)
     Index PIECE_COLS(Index size)
@@ -40,6 +41,13 @@ cdef extern from "triangle.h" nogil:
         int side, panels
         bint row_sums, col_sums, unit_diagonal
 
+    ctypedef struct DirectProduct:
+        Triangle a
+        View x, y
+        Scalar alpha, beta
+        int row_bits, share_bits
+        bint transposed, unit_diagonal
+
     ctypedef struct TriangleUpdate:
         Triangle a
         View x, y
@@ -49,14 +57,16 @@ cdef extern from "triangle.h" nogil:
 cdef enum:
     # More panels balance the blocks better, and each takes one vector of scratch.
     MAX_PANELS = 64
-    # Smaller dense Hermitian products are left to cuBLAS, if it can do them in one call.
-    MIN_PRODUCT_ORDER = 256
+    # Up to these orders a product is one launch without scratch. In place, that is one block.
+    MAX_DIRECT_ORDER = 1024
+    MAX_IN_PLACE_ORDER = 128
     # The grid of an update ends here. Only a broadcast matrix can be larger.
     MAX_ORDER = 524_280
 
 cdef Kernel SUMS = Kernel(
     "triangle_product.cu", "triangle_sums", ["true, false", "false, true", "true, true"]
 )
+cdef Kernel DIRECT = Kernel("triangle_direct.cu", "triangle_direct", ["4, false", "4, true"])
 cdef Kernel FINISH = Kernel("triangle_product.cu", "triangle_finish")
 cdef Kernel UPDATE = Kernel("triangle_update.cu", "triangle_update", ["1", "2"])
 
@@ -79,8 +89,17 @@ cdef bint describe(const Matrix *a, int dtype, Triangle *stored) noexcept:
     return (a.cells.col_step if by_rows(a) else a.cells.row_step) == 1 and a.rows <= MAX_ORDER
 
 
-cdef inline bint suits_cublas(const Matrix *a, const Triangle *stored) noexcept:
-    return a.storage == DENSE and a.structure == HERMITIAN and not stored.conj
+cdef int direct_product(Queue queue, const Product *job, Triangle stored, bint transposed) except -1:
+    cdef bint hermitian = job.a.structure == HERMITIAN
+    cdef int row_bits = 2 if hermitian else max(bits_to_hold(stored.n), 2)
+    cdef int share_bits = max(bits_to_hold(ceil_div(stored.n, 4)), 3)
+    share_bits = min(share_bits, bits_to_hold(MAX_DIRECT_THREADS) - row_bits)
+    cdef DirectProduct task = DirectProduct(
+        stored, job.x, job.y, job.alpha, job.beta, row_bits, share_bits,
+        transposed and not hermitian, job.a.unit_diagonal,
+    )
+    return queue.launch(DIRECT, job.dtype, hermitian, ceil_div(stored.n, 1 << row_bits), 1,
+                        1 << row_bits + share_bits, &task)
 
 
 cdef bint triangle_product(Queue queue, const Product *job) except -1:
@@ -88,11 +107,13 @@ cdef bint triangle_product(Queue queue, const Product *job) except -1:
     cdef Index n = job.a.rows, size = item_size(job.dtype)
     if not describe(&job.a, job.dtype, &task.a):
         return False
-    if n < MIN_PRODUCT_ORDER and suits_cublas(&job.a, &task.a):
-        return False
 
     cdef bint hermitian = job.a.structure == HERMITIAN
     cdef bint transposed = job.a.transposed != by_rows(&job.a)
+    if n <= (MAX_DIRECT_ORDER if hermitian else MAX_IN_PLACE_ORDER):
+        direct_product(queue, job, task.a, transposed)
+        return True
+
     task.row_sums, task.col_sums = hermitian or not transposed, hermitian or transposed
     task.unit_diagonal = job.a.unit_diagonal
     task.x, task.y, task.alpha, task.beta = job.x, job.y, job.alpha, job.beta

@@ -1,12 +1,5 @@
 // General, Hermitian and triangular band products.
-#include "band.h"
-#include "common.cuh"
-
-template <class T> INLINE T diagonal_term(const BandProduct &job, T cell, T x) {
-    if (job.diagonal == UNIT_DIAGONAL) return x;
-    if (is_complex<T> && job.diagonal == REAL_DIAGONAL) return real_part(cell) * x;
-    return conj_if(job.cells.conj, cell) * x;
-}
+#include "band.cuh"
 
 INLINE int clamp(Index value, int limit) { return value < 0 ? 0 : value > limit ? limit : value; }
 
@@ -146,7 +139,7 @@ INLINE void sum_wide_side(const BandProduct &job, const BandSide &side, int sign
     const Index end = i >= job.y.rows ? 0 : stop < job.x.rows ? stop : job.x.rows;
     const Index origin = begin - (one_column ? output : 0);
     const Index first = origin < 0 ? origin % SHARES : origin;
-    const Index step = side.mirrored ? job.cells.row_step : job.cells.col_step - job.cells.row_step;
+    const Index step = step_along(job, side);
     const T *const diagonal = at<T>(job.cells, job.ku, i);
 
     constexpr int BATCH = 4;

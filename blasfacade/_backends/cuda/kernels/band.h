@@ -5,6 +5,7 @@
 
 enum {
     BAND_THREADS = 256,
+    MAX_DIRECT_BAND_THREADS = 1024,
     CELL_BYTES = 96,   /* of a narrow band that each thread brings to shared memory */
     VECTOR_BYTES = 32, /* likewise of x, at most */
     WIDE_OUTPUTS = 32, /* per block, for a wide band */

@@ -98,3 +98,18 @@ template <class T> INLINE T warp_sum(T a, int width = WARP) {
         if (lanes < width) a = a + shuffle_xor(a, lanes);
     return a;
 }
+
+// The like of finish_product, in two steps, so that y can be loaded along with the matrix.
+template <class T> struct Output {
+    T alpha, beta, old = {}, *cell;
+
+    INLINE Output(const View &y, Index i, bool exists, const Scalar &a, const Scalar &b)
+        : alpha(value_of<T>(a)), beta(value_of<T>(b)), cell(at<T>(y, i)) {
+        if (exists && !equals(beta, 0)) old = *cell;
+    }
+
+    INLINE void finish(T sum) const {
+        const T term = equals(alpha, 0) ? T{} : equals(alpha, 1) ? sum : alpha * sum;
+        *cell = equals(beta, 0) ? term : equals(beta, 1) ? term + old : mul_add(beta, old, term);
+    }
+};

@@ -13,6 +13,11 @@ template <class T> INLINE T *element(const Triangle &a, int i, int j) {
     return reinterpret_cast<T *>(a.data) + (i + j * a.lead + a.growth * (Index(j) * (j - 1) >> 1));
 }
 
+// The same with fewer instructions, for orders under 2^15.
+template <class T> INLINE T *small_element(const Triangle &a, int i, int j) {
+    return reinterpret_cast<T *>(a.data) + (j * a.lead + (i + a.growth * (j * (j - 1) >> 1)));
+}
+
 template <class T> INLINE T from_lane(T a, int lane) {
     if constexpr (is_complex<T>) return {from_lane(a.re, lane), from_lane(a.im, lane)};
     else return __shfl_sync(ALL_LANES, a, lane);

@@ -4,6 +4,7 @@
 #include "records.h"
 
 enum { TRIANGLE_WARPS = 8, TRIANGLE_THREADS = 32 * TRIANGLE_WARPS, FINISH_ROWS = 32 };
+enum { MAX_DIRECT_THREADS = 1024 };
 
 /* A piece is the 4 KiB that one warp loads at once, for elements of `size` bytes. */
 #define PIECE_ROWS(size) ((size) == 4 ? 128 : 64)
@@ -28,6 +29,15 @@ typedef struct {
     int side, panels;
     int row_sums, col_sums, unit_diagonal;
 } TriangleProduct;
+
+/* A block makes 2^row_bits elements of y, with 2^share_bits threads for each. */
+typedef struct {
+    Triangle a;
+    View x, y;
+    Scalar alpha, beta;
+    int row_bits, share_bits;
+    int transposed, unit_diagonal;
+} DirectProduct;
 
 typedef struct {
     Triangle a;
