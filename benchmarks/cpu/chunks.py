@@ -1,4 +1,4 @@
-"""blasfacade.dask against Dask's own expressions, on chunks in memory and the threaded scheduler."""
+"""blasfacade.dask against Dask's own expressions, with chunks in memory, on threads."""
 
 from collections.abc import Iterator
 from functools import partial

@@ -1,0 +1,344 @@
+"""BLAS routines on Dask arrays with NumPy or CuPy chunks.
+
+Each takes the arguments of its namesake in `blasfacade`, checks them at once, changes none of them
+and returns a new lazy array. A scalar may be a 0-d Dask array, such as the result of `dot`, and an
+operand may be a plain NumPy or CuPy array.
+"""
+
+# mypy: allow-untyped-calls
+# Few of Dask's functions are annotated.
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeAlias
+
+import dask.array as da
+import numpy as np
+from dask.array.utils import meta_from_array
+from dask.utils import is_cupy_type
+
+import blasfacade as bf
+
+__all__ = ["axpy", "dot", "dotc", "gemm", "gemv", "ger", "gerc", "geru", "nrm2", "scal"]
+
+_Operand: TypeAlias = Any
+_Scalar: TypeAlias = Any
+_Routine: TypeAlias = Callable[..., Any]
+
+
+def scal(alpha: _Scalar, x: _Operand) -> da.Array:
+    """Return alpha x."""
+    (x,) = _operands("scal", x=x)
+    bf.scal(_stand_in(alpha), _empty(x, 1))
+    axes = tuple(range(x.ndim))
+    return _blockwise(_scal, axes, x, *_scalar(alpha), x, axes)
+
+
+def axpy(alpha: _Scalar, x: _Operand, y: _Operand) -> da.Array:
+    """Return alpha x + y."""
+    x, y = _operands("axpy", x=x, y=y)
+    bf.axpy(_stand_in(alpha), _empty(x, 1), _empty(y, 1))
+    _require_shape("axpy", "y", y, x.shape, f"x has {_size(x.shape)}")
+    axes = tuple(range(x.ndim))
+    return _blockwise(_axpy, axes, y, *_scalar(alpha), x, axes, y, axes)
+
+
+def dot(x: _Operand, y: _Operand, *, out: None = None) -> da.Array:
+    """Return the sum of x y over real arrays, as a 0-d array."""
+    return _inner("dot", x, y, out)
+
+
+def dotc(x: _Operand, y: _Operand, *, out: None = None) -> da.Array:
+    """Return the sum of conj(x) y, as a 0-d array."""
+    return _inner("dotc", x, y, out)
+
+
+def nrm2(x: _Operand, *, out: None = None) -> da.Array:
+    """Return the Euclidean norm as a 0-d array. It is a norm of norms, so no square overflows."""
+    (x,) = _operands("nrm2", x=x)
+    bf.nrm2(_empty(x, 1))
+    _refuse_out("nrm2", out)
+    meta = meta_from_array(meta_from_array(x, ndim=1).real, ndim=0)
+    norm: da.Array = da.reduction(x, _nrm2, _nrm2, dtype=meta.dtype, meta=meta)
+    return norm
+
+
+def gemv(
+    a: _Operand,
+    x: _Operand,
+    y: _Operand | None = None,
+    alpha: _Scalar = 1,
+    beta: _Scalar = 0,
+    *,
+    trans: str = "N",
+) -> da.Array:
+    """Return alpha op(A) x + beta y. The vectors are cut to match the chunks of `a`."""
+    a, x, y = _operands("gemv", a=a, x=x, y=y, optional="y")
+    factors = _stand_in(alpha), _stand_in(beta)
+    bf.gemv(_empty(a, 2), _empty(x, 1), _empty(y, 1), *factors, trans=trans)
+    axes, (rows, columns) = _oriented("gemv", "a", a, trans, "ik")
+    because = f"a has {_size(a.shape)}"
+    operands = a, axes, _fitted("gemv", "x", x, columns, because), "k"
+    addend = None if y is None else _fitted("gemv", "y", y, rows, because)
+    result = _product(partial(bf.gemv, trans=trans), "i", operands, alpha, addend, beta)
+    model = x if y is None else y
+    if model.ndim == 1:
+        return result
+    vector: da.Array = result[:, None] if model.shape[1] == 1 else result[None, :]
+    return vector
+
+
+def ger(x: _Operand, y: _Operand, a: _Operand | None = None, alpha: _Scalar = 1) -> da.Array:
+    """Return alpha x y^T + A for real arrays. The vectors are cut to match the chunks of `a`."""
+    return _outer("ger", x, y, a, alpha)
+
+
+def geru(x: _Operand, y: _Operand, a: _Operand | None = None, alpha: _Scalar = 1) -> da.Array:
+    """Return alpha x y^T + A."""
+    return _outer("geru", x, y, a, alpha)
+
+
+def gerc(x: _Operand, y: _Operand, a: _Operand | None = None, alpha: _Scalar = 1) -> da.Array:
+    """Return alpha x y^H + A."""
+    return _outer("gerc", x, y, a, alpha)
+
+
+def gemm(
+    a: _Operand,
+    b: _Operand,
+    c: _Operand | None = None,
+    alpha: _Scalar = 1,
+    beta: _Scalar = 0,
+    *,
+    trans_a: str = "N",
+    trans_b: str = "N",
+) -> da.Array:
+    """Return alpha op(A) op(B) + beta C."""
+    a, b, c = _operands("gemm", a=a, b=b, c=c, optional="c")
+    routine = partial(bf.gemm, trans_a=trans_a, trans_b=trans_b)
+    routine(_empty(a, 2), _empty(b, 2), _empty(c, 2), _stand_in(alpha), _stand_in(beta))
+    a_axes, (rows, inner) = _oriented("gemm", "a", a, trans_a, "ik")
+    b_axes, (_, columns) = _oriented("gemm", "b", b, trans_b, "kj")
+    lengths = {"i": sum(rows), "k": sum(inner), "j": sum(columns)}
+    because = f"a has {_size(a.shape)}"
+    _require_shape("gemm", "b", b, tuple(lengths[axis] for axis in b_axes), because)
+    if c is not None:
+        because += f" and b has {_size(b.shape)}"
+        _require_shape("gemm", "c", c, (lengths["i"], lengths["j"]), because)
+    return _product(routine, "ij", (a, a_axes, b, b_axes), alpha, c, beta)
+
+
+# Graphs
+
+
+def _inner(name: str, x: _Operand, y: _Operand, out: None) -> da.Array:
+    routine = getattr(bf, name)
+    x, y = _operands(name, x=x, y=y)
+    routine(_empty(x, 1), _empty(y, 1))
+    _require_shape(name, "y", y, x.shape, f"x has {_size(x.shape)}")
+    _refuse_out(name, out)
+    axes = tuple(range(x.ndim))
+    parts = _blockwise(partial(_dot, routine), axes, x, x, axes, y, axes, summed=axes)
+    total: da.Array = parts.sum()
+    return total
+
+
+def _outer(name: str, x: _Operand, y: _Operand, a: _Operand | None, alpha: _Scalar) -> da.Array:
+    routine = getattr(bf, name)
+    x, y, a = _operands(name, x=x, y=y, a=a, optional="a")
+    routine(_empty(x, 1), _empty(y, 1), _empty(a, 2), _stand_in(alpha))
+    if a is None:
+        x, y = _vector(name, "x", x), _vector(name, "y", y)
+    else:
+        _, (rows, columns) = _oriented(name, "a", a, "N", "ij")
+        because = f"a has {_size(a.shape)}"
+        x, y = _fitted(name, "x", x, rows, because), _fitted(name, "y", y, columns, because)
+    addend = () if a is None else (a, "ij")
+    return _blockwise(partial(_ger, routine), "ij", x, *_scalar(alpha), x, "i", y, "j", *addend)
+
+
+def _product(
+    routine: _Routine,
+    axes: str,
+    operands: tuple[Any, ...],
+    alpha: _Scalar,
+    addend: da.Array | None,
+    beta: _Scalar,
+) -> da.Array:
+    """One task per product of blocks, then a tree of sums along k, so that memory stays bounded."""
+    like = operands[0]
+    task = partial(_multiply, routine)
+    parts = _blockwise(task, f"k{axes}", like, *_scalar(alpha), *operands, summed="k")
+    meta = meta_from_array(like, ndim=len(axes))
+    total: da.Array = da.reduction(
+        parts, _add, _add, axis=0, dtype=like.dtype, concatenate=False, meta=meta
+    )
+    if addend is None or _stand_in(beta) == 0:
+        return total
+    return _blockwise(_add_scaled, axes, like, total, axes, *_scalar(beta), addend, axes)
+
+
+def _blockwise(
+    task: _Routine, axes: Any, like: da.Array, *pairs: Any, summed: Any = ()
+) -> da.Array:
+    """Along the `summed` axes each task leaves a single element."""
+    meta = meta_from_array(like, ndim=len(axes))
+    result: da.Array = da.blockwise(
+        task, axes, *pairs, meta=meta, adjust_chunks=dict.fromkeys(summed, 1)
+    )
+    return result
+
+
+def _scalar(value: _Scalar) -> tuple[Any, tuple[()] | None]:
+    """An argument of `blockwise`. An array is copied, since its owner may change it meanwhile."""
+    if isinstance(value, da.Array):
+        return value, ()
+    return (value.copy() if _is_plain(value) else value), None
+
+
+# Tasks. Chunks are shared between tasks, so only copies are written to.
+
+
+def _block(chunk: Any) -> Any:
+    """The chunk of a 0-d array may be a NumPy scalar."""
+    return np.asarray(chunk) if isinstance(chunk, np.generic) else chunk
+
+
+def _copy(chunk: Any) -> Any:
+    return _block(chunk).copy(order="K")
+
+
+def _scal(alpha: Any, x: Any) -> Any:
+    return bf.scal(alpha, _copy(x))
+
+
+def _axpy(alpha: Any, x: Any, y: Any) -> Any:
+    return bf.axpy(alpha, _block(x), _copy(y))
+
+
+def _dot(routine: _Routine, x: Any, y: Any) -> Any:
+    return routine(_block(x), _block(y)).reshape((1,) * x.ndim)
+
+
+def _nrm2(x: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
+    return bf.nrm2(_block(x)).reshape((1,) * len(axis) if keepdims else ())
+
+
+def _ger(routine: _Routine, alpha: Any, x: Any, y: Any, a: Any = None) -> Any:
+    return routine(x, y, None if a is None else _copy(a), alpha)
+
+
+def _multiply(routine: _Routine, alpha: Any, a: Any, b: Any) -> Any:
+    return routine(a, b, None, alpha)[None]
+
+
+def _add(parts: Any, axis: tuple[int], keepdims: bool) -> Any:
+    first, *others = (part[0] for part in (parts if isinstance(parts, list) else [parts]))
+    total = _copy(first) if others else first
+    for other in others:
+        bf.axpy(1, other, total)
+    return total[None] if keepdims else total
+
+
+def _add_scaled(product: Any, beta: Any, addend: Any) -> Any:
+    return bf.axpby(1, product, beta, _copy(addend))
+
+
+# Checks. Dtypes, scalars and flags are left to the routine itself, called on empty stand-ins.
+
+
+def _is_plain(value: Any) -> bool:
+    return isinstance(value, np.ndarray) or bool(is_cupy_type(value))
+
+
+def _empty(array: da.Array | None, rank: int) -> Any:
+    return None if array is None else np.empty((0,) * rank, array.dtype)
+
+
+def _stand_in(scalar: _Scalar) -> Any:
+    """A scalar whose value is not on the host yet counts as nonzero."""
+    if isinstance(scalar, da.Array) or is_cupy_type(scalar):
+        return np.ones((1,) * scalar.ndim, scalar.dtype)
+    return scalar
+
+
+def _operands(routine: str, optional: str = "", **given: Any) -> list[Any]:
+    """The operands as Dask arrays on one kind of device. The optional one may stay None."""
+    arrays = {
+        name: _lazy(routine, name, value)
+        for name, value in given.items()
+        if name != optional or value is not None
+    }
+    places = {
+        name: "a GPU" if is_cupy_type(meta_from_array(array)) else "the host"
+        for name, array in arrays.items()
+    }
+    if len(set(places.values())) > 1:
+        found = ", ".join(f"{name} is on {place}" for name, place in places.items())
+        raise bf.DeviceError(f"{routine}: {found}, but one call needs one device")
+    return [arrays.get(name) for name in given]
+
+
+def _lazy(routine: str, name: str, value: Any) -> da.Array:
+    chunk = meta_from_array(value) if isinstance(value, da.Array) else value
+    if not _is_plain(chunk) or isinstance(chunk, np.ma.MaskedArray):
+        raise bf.DTypeError(
+            f"{routine}: {name} is made of {type(chunk).__name__}, "
+            "but needs to be a NumPy or CuPy array, or a Dask array of those"
+        )
+    array: da.Array = value if isinstance(value, da.Array) else da.from_array(value, chunks=-1)
+    if any(math.isnan(length) for length in array.shape):
+        raise bf.ShapeError(
+            f"{routine}: {name} has chunks of unknown size; call {name}.compute_chunk_sizes() first"
+        )
+    if any(0 in cuts for cuts in array.chunks):
+        # Dask cannot align an axis of length 1 that has an empty chunk too.
+        array = array.rechunk(tuple(tuple(filter(None, cuts)) or (0,) for cuts in array.chunks))
+    return array
+
+
+def _size(shape: tuple[Any, ...]) -> str:
+    return f"length {shape[0]}" if len(shape) == 1 else f"shape {shape}"
+
+
+def _require_shape(
+    routine: str, name: str, array: da.Array, shape: tuple[Any, ...], because: str
+) -> None:
+    if array.shape != shape:
+        raise bf.ShapeError(
+            f"{routine}: {name} has {_size(array.shape)}, but {because}, "
+            f"so {name} needs {_size(shape)}"
+        )
+
+
+def _oriented(routine: str, name: str, a: da.Array, trans: str, axes: str) -> tuple[str, Any]:
+    """Given the axes of op(A): the axes of A, and the chunks of op(A)."""
+    if a.ndim != 2:
+        raise bf.ShapeError(f"{routine}: {name} has {_size(a.shape)}, but needs to be a matrix")
+    return (axes, a.chunks) if trans.upper() == "N" else (axes[::-1], a.chunks[::-1])
+
+
+def _vector(routine: str, name: str, x: da.Array) -> da.Array:
+    if x.ndim == 2 and 1 in x.shape:
+        x = x[:, 0] if x.shape[1] == 1 else x[0]
+    if x.ndim != 1:
+        raise bf.ShapeError(
+            f"{routine}: {name} has {_size(x.shape)}, but needs to be 1-D, or one row or column"
+        )
+    return x
+
+
+def _fitted(
+    routine: str, name: str, x: da.Array, chunks: tuple[int, ...], because: str
+) -> da.Array:
+    """A vector, cut like an axis of the matrix: that moves far less than cutting the matrix."""
+    x = _vector(routine, name, x)
+    _require_shape(routine, name, x, (sum(chunks),), because)
+    fitted: da.Array = x.rechunk((chunks,))
+    return fitted
+
+
+def _refuse_out(routine: str, out: object) -> None:
+    if out is not None:
+        raise bf.ArgumentError(f"{routine}: out needs to be None, since the result is a lazy array")
