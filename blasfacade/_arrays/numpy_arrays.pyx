@@ -4,7 +4,7 @@ cimport cython
 cimport numpy as cnp
 
 from blasfacade._arrays.operand cimport DTYPE_NAMES, HOST, dtype_code
-from blasfacade._backends.records cimport COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, Index
+from blasfacade._backends.records cimport FLOAT64, Index
 
 import numpy as np
 
@@ -27,7 +27,7 @@ cdef tuple DTYPES = tuple(map(np.dtype, DTYPE_NAMES[:5]))
 
 cdef int describe_ndarray(Operand operand) except -1:
     cdef cnp.ndarray array = <cnp.ndarray>operand.array
-    cdef int axis, ndim = cnp.PyArray_NDIM(array), number = cnp.PyArray_TYPE(array)
+    cdef int axis, ndim = cnp.PyArray_NDIM(array)
     if ndim <= 3:
         operand.ndim, operand.shape, operand.strides = ndim, operand.few_axes, operand.few_axes + 3
     else:
@@ -38,16 +38,10 @@ cdef int describe_ndarray(Operand operand) except -1:
     operand.data, operand.device = <char *>cnp.PyArray_DATA(array), HOST
     operand.read_only = not cnp.PyArray_ISWRITEABLE(array)
     operand.swapped = cnp.PyArray_ISBYTESWAPPED(array)
-    if number == cnp.NPY_DOUBLE:
-        operand.dtype, operand.itemsize = FLOAT64, 8
-    elif number == cnp.NPY_FLOAT:
-        operand.dtype, operand.itemsize = FLOAT32, 4
-    elif number == cnp.NPY_CDOUBLE:
-        operand.dtype, operand.itemsize = COMPLEX128, 16
-    elif number == cnp.NPY_CFLOAT:
-        operand.dtype, operand.itemsize = COMPLEX64, 8
-    else:
-        operand.dtype, operand.itemsize = dtype_code(array.dtype.name), cnp.PyArray_ITEMSIZE(array)
+    operand.dtype = blas_dtype(cnp.PyArray_TYPE(array))
+    operand.itemsize = cnp.PyArray_ITEMSIZE(array)
+    if operand.dtype < 0:
+        operand.dtype = dtype_code(array.dtype.name)
     return 0
 
 

@@ -27,6 +27,7 @@ cdef class Operand:
     cdef Index *shape
     cdef Index *strides
     cdef Index few_axes[6]
+    cdef bytearray many_axes
     cdef readonly int ndim
     cdef int dtype, itemsize, device
     cdef char read_only, swapped, conj, neg, release

@@ -1,7 +1,6 @@
 """The one record that describes an array, and what the core asks of an array's library."""
 
 cimport cython
-from cpython.mem cimport PyMem_Free, PyMem_Malloc
 
 from blasfacade._backends.any_number cimport OTHER_DTYPE
 from blasfacade._backends.records cimport MAX_AXES
@@ -27,19 +26,14 @@ cdef tuple shape_of(Operand operand):
 @cython.no_gc
 @cython.freelist(16)
 cdef class Operand:
-    def __dealloc__(self):
-        if self.shape != self.few_axes:
-            PyMem_Free(self.shape)
-
     cdef int set_rank(self, int ndim) except -1:
         if ndim <= 3:
             self.shape = self.few_axes
         elif ndim > MAX_AXES:
             raise ShapeError(f"{self.name} has {ndim} axes, but at most {MAX_AXES} are supported")
         else:
-            self.shape = <Index *>PyMem_Malloc(2 * ndim * sizeof(Index))
-            if self.shape == NULL:
-                raise MemoryError
+            self.many_axes = bytearray(2 * ndim * sizeof(Index))
+            self.shape = <Index *><char *>self.many_axes
         self.ndim, self.strides = ndim, self.shape + ndim
         return 0
 

@@ -1,3 +1,5 @@
+cimport cython
+
 from blasfacade._backends.records cimport Index, Map, Product, Reduction, Transfer, Update
 from blasfacade._backends.vendor cimport BlasCall
 
@@ -8,11 +10,13 @@ cdef enum:
     VENDOR_UNFIT  # a staged operand, or wider integers than it has
 
 
+@cython.no_gc
 cdef class Scratch:
     cdef char *data
     cdef object owner
 
 
+@cython.no_gc
 cdef class Backend:
     cdef Index largest_integer  # that the vendor's BLAS takes
 

@@ -1,3 +1,5 @@
+cimport cython
+
 from blasfacade._arrays.operand cimport Operand
 from blasfacade._backends.backend cimport Backend
 from blasfacade._backends.cuda.backend cimport CudaBackend
@@ -5,6 +7,7 @@ from blasfacade._backends.records cimport Map, Scalar, View
 from blasfacade._core.settings cimport Settings
 
 
+@cython.no_gc  # stated here too, or subclasses in other modules would pay for the collector
 cdef class Call:
     cdef Operand first, last  # of a linked list; the first array fixes the dtype and the device
     cdef Settings settings

@@ -26,7 +26,6 @@ from blasfacade._backends.cuda.driver cimport get_device
 from blasfacade._backends.cuda.scalars cimport convert_number
 from blasfacade._backends.records cimport (
     COMPLEX128,
-    FULL,
     RESCALE,
     host_scalar,
     is_complex,
@@ -34,7 +33,7 @@ from blasfacade._backends.records cimport (
     real_dtype,
 )
 from blasfacade._core.axes cimport Axes, last_two, sort_axes
-from blasfacade._core.jobs cimport submit_map
+from blasfacade._core.jobs cimport start_map, submit_map
 from blasfacade._core.overlap cimport overlap, overlaps_itself
 from blasfacade._core.scalars cimport number_of, parse_scalar
 from blasfacade._core.settings cimport current_settings
@@ -239,7 +238,8 @@ cdef class Call:
         return 0
 
     cdef void start_map(self, Map *job, int op, View z) noexcept:
-        job[0] = Map(op, self.dtype, z, z, z, self.alpha, self.beta, FULL, False, NULL, False)
+        start_map(job, op, self.dtype, &z)
+        job.alpha, job.beta = self.alpha, self.beta
 
     cdef int submit(self, Map *job) except -1:
         return submit_map(self.backend, self.settings.vendor_only, job)

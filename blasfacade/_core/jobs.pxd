@@ -1,10 +1,16 @@
 from blasfacade._backends.backend cimport Backend
-from blasfacade._backends.records cimport Index, Map, Reduction, View, is_complex, magnitude
+from blasfacade._backends.records cimport FULL, Index, Map, Reduction, View, is_complex, magnitude
 
 
 cdef void tidy_reduction(Reduction *job) noexcept
 cdef int submit_map(Backend backend, bint vendor_only, Map *job) except -1
 cdef int submit_reduction(Backend backend, bint vendor_only, Reduction *job) except -1
+
+
+cdef inline void start_map(Map *job, int op, int dtype, const View *z) noexcept:
+    """All but the scalars."""
+    job.op, job.dtype, job.z, job.x, job.y = op, dtype, z[0], z[0], z[0]
+    job.triangle, job.real_diagonal, job.param, job.param_on_device = FULL, False, NULL, False
 
 
 cdef inline bint is_in_range(Backend backend, Index count, int dtype) noexcept:

@@ -1,3 +1,5 @@
+cimport cython
+
 from blasfacade._arrays.operand cimport Operand
 from blasfacade._backends.records cimport Index
 from blasfacade._core.call cimport Call
@@ -9,6 +11,7 @@ cdef enum:
     NO_BATCH = -1
 
 
+@cython.no_gc
 cdef class MatrixCall(Call):
     # Inputs. Each method returns the operand, so that they chain.
     cpdef Operand vector(self, str name, array)

@@ -7,6 +7,7 @@ from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
 from blasfacade._arrays.lookup cimport describe, dtype_name
 from blasfacade._arrays.operand cimport DTYPE_NAMES, Operand, dtype_code
 from blasfacade._core.scalars cimport require_real
+from blasfacade._core.shortcuts cimport ANY_DTYPE, Shortcut, shortcut_of
 
 import functools
 import inspect
@@ -60,12 +61,14 @@ cdef class Routine:
     cdef object function
     cdef Parameter typed_array, real_scalar
     cdef int dtype
+    cdef Shortcut shortcut
     cdef dict __dict__
 
     def __init__(self, function):
         self.function, self.vectorcall = function, <void *>forward
         ENABLE_VECTORCALL(self, &self.vectorcall)
         functools.update_wrapper(self, function)
+        self.dtype, self.shortcut = ANY_DTYPE, shortcut_of(function)
         self.__module__ = function.__module__.partition("._")[0]
 
     def __call__(self, *values, **keywords):
@@ -98,6 +101,10 @@ cdef class Routine:
 
 
 cdef object forward(Routine self, PyObject **values, size_t count, PyObject *names):
+    if self.shortcut is not None:
+        result = self.shortcut.attempt(self.dtype, values, PyVectorcall_NARGS(count), names)
+        if result is not NotImplemented:
+            return result
     try:
         if self.typed_array is not None:
             self.check_types(values, count, names)
@@ -119,6 +126,7 @@ cdef Routine typed_name(Routine generic, str prefix):
     promise = f"{PREFIXES[prefix]} arrays"
     if prefix in ("cs", "zd"):
         named.real_scalar = Parameter(generic, ("alpha", "s").__contains__)
+        named.shortcut = None
         promise += f" and a real {named.real_scalar.name}"
     name = generic.__name__
     named.__name__ = named.__qualname__ = f"i{prefix}amax" if name == "iamax" else prefix + name
