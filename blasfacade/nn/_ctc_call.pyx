@@ -156,9 +156,8 @@ cdef class CtcCall(RealCall):
         cdef Index wide = 2 * item_size(self.dtype), passes = 1 if job.wanted == LOSS_ONLY else 2
         cdef Index lattice = (passes - 1) * 2 * wide * self.cells
         cdef Index edges = passes * job.batch * (job.frames + 1) * wide
-        cdef Scratch work = self.gpu.scratch(
-            2 * lattice + wide * self.cells + edges + (2 * self.label_count + job.batch) * sizeof(int)
-        )
+        cdef Index integers = (2 * self.label_count + job.batch) * sizeof(int)
+        cdef Scratch work = self.gpu.scratch(2 * lattice + wide * self.cells + edges + integers)
         # The widest items come first, so that each table is aligned.
         job.lattices[0], job.lattices[1] = work.data, work.data + lattice
         job.emissions = work.data + 2 * lattice

@@ -1,6 +1,6 @@
 # native/jobs.h says what each field means.
 
-from blasfacade._backends.records cimport MAX_AXES, Index, Scalar
+from blasfacade._backends.records cimport MAX_AXES, Index, Scalar, View
 
 
 cdef extern from "native/jobs.h" nogil:
@@ -60,10 +60,32 @@ cdef extern from "native/jobs.h" nogil:
 
 
 cdef extern from "native/cpu.h" nogil:
+    ctypedef struct Tile:
+        int dtype
+        Index rows, columns, depth
+        const void *x
+        const void *w
+        void *y
+        Index x_step, w_step, y_step
+        double beta
+
+    ctypedef struct Sequence:
+        Cell cell
+        Projection after
+        View x
+        Index steps
+        char *weights
+        char *recurrent
+        char *projection
+        char *first_h
+        char *hs
+        void (*gemm)(const Tile *) noexcept nogil
+
     ctypedef struct NnLoops:
         int (*ctc)(const Ctc *) noexcept nogil
         void (*cell)(const Cell *) noexcept nogil
         void (*projection)(const Projection *) noexcept nogil
+        int (*sequence)(const Sequence *) noexcept nogil
 
     const NnLoops nn_float32, nn_float64
 

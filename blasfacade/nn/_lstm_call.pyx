@@ -1,16 +1,19 @@
 """Lowers the LSTM to matrix products, and a loop or a kernel for the rest of each step."""
 
 cimport cython
+from libc.math cimport INFINITY
+from libc.string cimport memset
 
 from blasfacade._arrays.operand cimport Operand, cells_of, shape_of
 from blasfacade._backends cimport vendor
 from blasfacade._backends.backend cimport Scratch
+from blasfacade._backends.cpu.scipy_blas cimport call_scipy
 from blasfacade._backends.cuda.queue cimport Kernel
 from blasfacade._backends.records cimport COPY, Index, Map, View, host_scalar, transposed
 from blasfacade._backends.vendor cimport BlasCall, blas_factor, blas_matrix, first_form, forms_of
 from blasfacade._core.jobs cimport matrix_reach
 from blasfacade.nn._call cimport RealCall, real_kernel
-from blasfacade.nn._jobs cimport THREADS, Cell, Projection
+from blasfacade.nn._jobs cimport THREADS, Cell, Projection, Sequence, Tile
 
 from blasfacade._errors import DTypeError, ShapeError
 
@@ -21,6 +24,17 @@ cdef Kernel PROJECTION = real_kernel("lstm.cu", "lstm_projection")
 
 cdef inline View matrix(char *data, Index rows, Index cols) noexcept:
     return View(data, rows, cols, cols, 1, False)
+
+
+cdef void multiply_tile(const Tile *tile) noexcept nogil:
+    cdef BlasCall call
+    memset(&call, 0, sizeof(call))
+    call.family, call.dtype, call.batch = vendor.BLAS_GEMM, tile.dtype, 1
+    call.m, call.n, call.k = tile.columns, tile.rows, tile.depth
+    call.a.data, call.b.data, call.c.data = <char *>tile.w, <char *>tile.x, <char *>tile.y
+    call.a.step, call.b.step, call.c.step = tile.w_step, tile.x_step, tile.y_step
+    call.alpha, call.beta = host_scalar(1), host_scalar(tile.beta)
+    call_scipy(&call)
 
 
 @cython.final
@@ -110,37 +124,52 @@ cdef class LstmCall(RealCall):
 
     cdef int advance(self, design, View x, Index steps, Operand h, Operand c, Operand hs) except -1:
         cdef Index batch = h.shape[0], outputs = h.shape[1], cells = c.shape[1], size = h.itemsize
-        cdef Index _, width = design.gate_count * cells
-        cdef char *recurrent = self.part("recurrent")
-        cdef char *projection = self.part("projection")
-        # The gates of every step, then one step's outputs before their projection.
-        cdef Scratch work = self.backend.scratch((x.rows * width + batch * cells) * size)
-        cdef Cell cell = Cell(
-            work.data, c.data, work.data + x.rows * width * size,
+        cdef Index gate_bytes = x.rows * design.gate_count * cells * size
+        cdef Scratch work = self.backend.scratch(gate_bytes + batch * cells * size)
+        cdef Sequence job
+        job.cell = Cell(
+            work.data, c.data, work.data + gate_bytes,
             self.part("bias"), self.part("peephole"), self.part("norm"),
             batch, cells, design.gate_count, design.activation, design.cell_clip,
         )
-        cdef Projection after = Projection(
+        job.after = Projection(
             NULL, self.part("projection_bias"), batch, outputs, design.projection_clip
         )
-        cdef bint needs_after = after.bias != NULL or after.clip != float("inf")
-        cdef View last = matrix(h.data, batch, outputs)
-        cdef char *following = h.data if hs is None else hs.data
+        job.x, job.steps, job.gemm = x, steps, multiply_tile
+        job.weights, job.recurrent = self.part("weights"), self.part("recurrent")
+        job.projection = self.part("projection")
+        job.first_h = job.hs = h.data
+        if hs is not None:
+            job.hs = hs.data
+        cdef bint done = False
+        if self.gpu is None and not self.settings.vendor_only:
+            loops = self.loops()
+            with nogil:
+                done = loops.sequence(&job)
+        if not done:
+            self.step_by_step(job, size)
+        if hs is not None:
+            last = hs.data + (steps - 1) * batch * outputs * size
+            self.copy(matrix(last, batch, outputs), h.data)
+        return 0
 
-        self.multiply(x, self.part("weights"), width, cell.gates, 0)
-        for _ in range(steps):
-            self.multiply(last, recurrent, width, cell.gates, 1)
-            last.data = after.output = following
-            if projection == NULL:
-                cell.output = following
-            self.update_cells(&cell)
-            if projection != NULL:
-                self.multiply(matrix(cell.output, batch, cells), projection, outputs, following, 0)
-                if needs_after:
-                    self.finish_projection(&after)
-            cell.gates += batch * width * size
-            following += batch * outputs * size
-        return 0 if hs is None else self.copy(last, h.data)
+    cdef int step_by_step(self, Sequence job, Index size) except -1:
+        cdef Index _, batch = job.cell.batch, width = job.cell.gate_count * job.cell.cells
+        cdef View h = matrix(job.first_h, batch, job.after.outputs)
+        cdef View unprojected = matrix(job.cell.output, batch, job.cell.cells)
+        self.multiply(job.x, job.weights, width, job.cell.gates, 0)
+        for _ in range(job.steps):
+            self.multiply(h, job.recurrent, width, job.cell.gates, 1)
+            h.data = job.after.output = job.hs
+            if job.projection == NULL:
+                job.cell.output = h.data
+            self.update_cells(&job.cell)
+            if job.projection != NULL:
+                self.multiply(unprojected, job.projection, h.cols, h.data, 0)
+                self.finish_projection(&job.after)
+            job.cell.gates += batch * width * size
+            job.hs += batch * h.cols * size
+        return 0
 
     cdef char *part(self, str field) except? NULL:
         if field not in self.offsets:
@@ -168,13 +197,16 @@ cdef class LstmCall(RealCall):
     cdef int update_cells(self, const Cell *job) except -1:
         cdef bint has_norm = job.norm != NULL
         if self.gpu is not None:
-            return self.launch(CELL, has_norm, job.batch * (THREADS if has_norm else job.cells), job)
+            threads = job.batch * (THREADS if has_norm else job.cells)
+            return self.launch(CELL, has_norm, threads, job)
         loops = self.loops()
         with nogil:
             loops.cell(job)
         return 0
 
     cdef int finish_projection(self, const Projection *job) except -1:
+        if job.bias == NULL and job.clip == INFINITY:
+            return 0
         if self.gpu is not None:
             return self.launch(PROJECTION, 0, job.batch * job.outputs, job)
         self.loops().projection(job)

@@ -86,7 +86,8 @@ cdef class WalkCall(RealCall):
         return self.run(op, [self.result(source, out), source], axis, (axis,), False)
 
     def sequence_error(self, labels, probs, gamma, grad, alpha, double smoothing):
-        inputs = [self.input("labels", labels), self.like("probs", probs), self.like("gamma", gamma)]
+        inputs = [self.input("labels", labels), self.like("probs", probs)]
+        inputs.append(self.like("gamma", gamma))
         operands = [self.output(self.like("grad", grad)), *inputs]
         self.take_alpha("alpha", alpha)
         self.setting = smoothing

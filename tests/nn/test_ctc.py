@@ -179,7 +179,8 @@ def test_threads_give_the_same_bits():
         loss, grad = nn.ctc_loss(x, labels, rng.integers(150, 300, 23), grad=True)
         print(hashlib.sha256(loss.tobytes() + grad.tobytes()).hexdigest())
     """
-    assert run_python(program, OMP_NUM_THREADS="1") == run_python(program, OMP_NUM_THREADS="3")
+    one, many = (run_python(program, OPENBLAS_NUM_THREADS=count) for count in "15")
+    assert one == many
 
 
 @on_each_device

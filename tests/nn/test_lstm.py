@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from harness import on
 from harness.layouts import BATCH, MATRIX, ONE_AXIS
-from harness.tools import random
+from harness.tools import random, run_python
 from nn_tools import (
     Placed,
     assert_near,
@@ -26,16 +26,26 @@ from blasfacade import nn
 GATES = ("input", "forget", "cell", "output")
 
 
-def draw(dtype="float64", cells=6, *, cifg=False, peephole=False, norm=False, projection=None):
-    """The arrays of an LSTM with 5 inputs. `projection` is None, "plain" or "biased"."""
-    seeds, outputs = itertools.count(10), 4 if projection else cells
+def draw(
+    dtype="float64",
+    cells=6,
+    *,
+    width=5,
+    outputs=4,
+    cifg=False,
+    peephole=False,
+    norm=False,
+    projection=None,
+):
+    """The arrays of an LSTM with `width` inputs. `projection` is None, "plain" or "biased"."""
+    seeds, outputs = itertools.count(10), outputs if projection else cells
 
     def array(*shape):
         return random(shape, dtype, next(seeds)) / (shape[-1] ** 0.5 if len(shape) == 2 else 1)
 
     parts = {
         name: nn.Gate(
-            array(cells, 5),
+            array(cells, width),
             array(cells, outputs),
             array(cells),
             array(cells) if peephole and name != "cell" else None,
@@ -61,7 +71,7 @@ def converted(parts, convert):
 
 def inputs(parts, steps=4, batch=3):
     (cells, outputs), dtype = parts["cell"].recurrent.shape, parts["cell"].bias.dtype
-    shapes = [(steps, batch, 5), (batch, outputs), (batch, cells)]
+    shapes = [(steps, batch, parts["cell"].weights.shape[1]), (batch, outputs), (batch, cells)]
     return [2 * random(shape, dtype, seed) for seed, shape in enumerate(shapes)]
 
 
@@ -127,6 +137,34 @@ def test_every_combination_of_features(backend, dtype, activation):
 def test_sizes(backend, cells, steps, batch, norm):
     parts = draw("float64", cells, peephole=True, norm=norm, projection="biased" if norm else None)
     check(backend, parts, *inputs(parts, steps, batch))
+
+
+@on("numpy", "numpy_vendor", "cupy")
+@both_dtypes
+@pytest.mark.parametrize(
+    "cells, steps, batch, features",
+    [
+        (131, 7, 37, {}),
+        (45, 4, 139, {"cifg": True, "peephole": True}),
+        (150, 9, 29, {"norm": True, "projection": "biased", "outputs": 70}),
+    ],
+)
+def test_sequences_long_enough_for_tiles(backend, dtype, cells, steps, batch, features):
+    parts = draw(dtype, cells, width=133, **features)
+    check(backend, parts, *inputs(parts, steps, batch), projection_clip=0.5)
+
+
+def test_threads_give_the_same_bits():
+    program = """
+        import hashlib, numpy as np
+        from blasfacade import nn
+        draw = np.random.default_rng(0).standard_normal
+        gate = nn.Gate(draw((200, 9)), draw((200, 90)) / 9, draw(200))
+        layer = nn.LSTM(forget=gate, cell=gate, output=gate, projection=draw((90, 200)) / 9)
+        print(hashlib.sha256(layer(draw((30, 70, 9)))[0].tobytes()).hexdigest())
+    """
+    one, many = (run_python(program, OPENBLAS_NUM_THREADS=count) for count in "15")
+    assert one == many
 
 
 @everywhere

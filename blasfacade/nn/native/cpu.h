@@ -4,12 +4,40 @@
 
 #include "jobs.h"
 
+/* y = x w + beta y in C order, where x is rows x depth and w is depth x columns. */
+typedef struct {
+    int dtype;
+    Index rows, columns, depth;
+    const void *x, *w;
+    void *y;
+    Index x_step, w_step, y_step;
+    double beta;
+} Tile;
+
+/* All steps of an LSTM. `cell.gates` has room for every step, and `cell.output` for one. */
+typedef struct {
+    Cell cell;
+    Projection after;
+    View x; /* a row for each sample of each step */
+    Index steps;
+    char *weights, *recurrent, *projection; /* the last may be null */
+    char *first_h, *hs;
+    void (*gemm)(const Tile *);
+} Sequence;
+
 typedef struct {
     int (*ctc)(const Ctc *); /* returns -1, with nothing written, if memory runs out */
     void (*cell)(const Cell *);
     void (*projection)(const Projection *);
+    int (*sequence)(const Sequence *); /* returns 0, with nothing done, to leave it to the caller */
 } NnLoops;
 
 extern const NnLoops nn_float32, nn_float64;
+
+/* Calls work(context, phase, piece) for each piece of each phase, on a thread for each piece. A
+   phase begins when the one before it has ended. */
+enum { MAX_PIECES = 16 };
+typedef void Phased(const void *context, Index phase, int piece);
+void in_phases(Phased *work, const void *context, Index phases, int pieces);
 
 #endif

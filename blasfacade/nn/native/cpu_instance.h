@@ -52,5 +52,6 @@ REDUCTION(largest_of, -infinity(), larger)
 
 #include "ctc.h"
 #include "lstm.h"
+#include "sequence.h"
 
-__attribute__((visibility("hidden"))) const NnLoops TABLE = {ctc, cell, projection};
+__attribute__((visibility("hidden"))) const NnLoops TABLE = {ctc, cell, projection, sequence};

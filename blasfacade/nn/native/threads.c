@@ -1,2 +1,40 @@
-/* The BLAS loops' threads, whose symbols are hidden in another module. */
+/* The BLAS loops' threads, whose symbols are hidden in another module, and work in phases on them. */
 #include "cpu/loops/threads.c"
+
+#include "cpu.h"
+
+enum { SPINS_BEFORE_YIELDING = 1 << 12 };
+
+typedef struct { _Alignas(64) _Atomic Index count; } Counter; /* alone in its cache line */
+
+typedef struct {
+    Phased *work;
+    const void *context;
+    Index phases;
+    int pieces;
+    Counter finished, begun[MAX_PIECES];
+} Schedule;
+
+/* A thread does its own piece, and then any that nobody has begun, so none waits for a late one. */
+static void follow(void *shared, int own) {
+    Schedule *plan = shared;
+    for (Index phase; (phase = plan->finished.count / plan->pieces) < plan->phases;) {
+        Index goal = (phase + 1) * plan->pieces;
+        for (int k = 0; k < plan->pieces && plan->finished.count < goal; k++) {
+            int piece = (own + k) % plan->pieces;
+            Index expected = phase;
+            if (plan->begun[piece].count == phase &&
+                atomic_compare_exchange_strong(&plan->begun[piece].count, &expected, phase + 1)) {
+                plan->work(plan->context, phase, piece);
+                plan->finished.count++;
+            }
+        }
+        for (Index spins = 0; plan->finished.count < goal; spins++)
+            if (spins > SPINS_BEFORE_YIELDING) sched_yield();
+    }
+}
+
+void in_phases(Phased *work, const void *context, Index phases, int pieces) {
+    Schedule plan = {work, context, phases, pieces};
+    in_parallel(follow, &plan, pieces, pieces);
+}
