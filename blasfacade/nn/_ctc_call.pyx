@@ -5,7 +5,7 @@ cimport numpy as cnp
 from libc.limits cimport INT_MAX
 from libc.string cimport memcpy, memset
 
-from blasfacade._arrays.lookup cimport describe, dtype_name
+from blasfacade._arrays.lookup cimport describe, dtype_name, library_of
 from blasfacade._arrays.operand cimport DTYPE_NAMES, HOST, Operand, is_empty, shape_of
 from blasfacade._backends.backend cimport Scratch
 from blasfacade._backends.cuda.backend cimport backend_on
@@ -74,6 +74,9 @@ cdef class CtcCall(RealCall):
 
     def fetch_integers(self, str name, array):
         """An integer array of any library, on the host or beside x, as a NumPy copy."""
+        if library_of(array) is None:
+            kind = type(array).__name__
+            raise DTypeError(f"{name} is of type {kind}, but a sequence or plain array is needed")
         cdef Operand operand = describe(name, array)
         if operand.device not in (HOST, self.first.device):
             raise DeviceError(f"{name} is on GPU {operand.device}, but x is not")

@@ -118,7 +118,7 @@ def _ragged(
             if (total := sum(counts.tolist())) != len(flat):
                 raise ShapeError(f"{name} has length {len(flat)}, but label_lengths sum to {total}")
             return flat, counts
-        flat, widths = flat.ravel(), np.full(len(flat), flat.shape[1])
+        flat, widths = flat.ravel(), np.full(len(flat), flat.shape[-1])
     if len(widths) != batch:
         raise ShapeError(f"{name} has {len(widths)} rows, but x has {batch} samples")
     if counts is None or (counts == widths).all():

@@ -109,6 +109,13 @@ def test_short_and_long_frames_on_each_axis(backend, name, shape):
 
 
 @on_each_device
+@pytest.mark.parametrize("name", PER_FRAME)
+def test_many_frames_side_by_side(backend, name):
+    x = np.round(3 * random((5, 17000), "float32"))
+    assert_near(backend.numpy(PER_FRAME[name][0](backend.array(x), 0)), expected(name, x, axis=0))
+
+
+@on_each_device
 @both_dtypes
 @pytest.mark.parametrize("name", PER_FRAME)
 @pytest.mark.filterwarnings("error")

@@ -1,6 +1,7 @@
 """The CTC loss, its gradient and its posteriors."""
 
 import itertools
+import sys
 
 import nn_formulas
 import numpy as np
@@ -168,6 +169,21 @@ def test_a_batch_with_thousands_of_labels(backend):
     result = nn.ctc_loss(backend.array(np.tile(x, (1, 77, 1))), labels * 77, grad=True)
     assert_near(backend.numpy(result.loss), np.tile(losses, 77))
     assert_near(backend.numpy(result.grad), np.tile(grad, (1, 77, 1)), 50)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
+@pytest.mark.parametrize("frames, count", [(2000, 500), (4000, 1500)])
+def test_memory_is_six_numbers_for_each_frame_and_label(frames, count):
+    program = f"""
+        import re, numpy as np
+        from blasfacade import nn
+        def peak():
+            return 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+        x, before = np.ones(({frames}, 3, 4), "float32"), peak()
+        assert np.isfinite(nn.ctc_loss(x, [[1, 2] * {count // 2}] * 3, grad=True).loss).all()
+        print(peak() - before)
+    """
+    assert int(run_python(program, OPENBLAS_NUM_THREADS="1")) < 7 * 4 * frames * count
 
 
 def test_threads_give_the_same_bits():

@@ -9,6 +9,7 @@ import pytest
 from harness import backends, on
 from harness.streams import captured, held, queue_copy
 from harness.tools import random, run_python
+from nn_tools import assert_near, on_each_device
 from numpy.testing import assert_array_equal
 
 import blasfacade as bf
@@ -95,6 +96,35 @@ def test_calls_can_be_captured_by_pytorch(backend, torch):
         assert_same_bits(backend, results, run(x))
 
 
+@pytest.mark.gpu
+def test_host_arrays_can_be_offloaded():
+    host, x = backends.create("numpy", None), random(SHAPE, "float32")
+    with bf.options(offload=0):
+        results = program(host)(x)
+    for got, want in zip(results, program(host)(x), strict=True):
+        assert_near(got, want, 200)
+
+
+@on_each_device
+def test_a_monitor_sees_the_results(backend):
+    run, x = program(backend), random(SHAPE, "float32")
+    with bf.monitor() as watch:
+        run(backend.array(x))
+        assert watch.query("blocking") is bf.Status.SUCCESS
+        nn.ctc_loss(backend.array(x), [[1] * 7] * 3)
+        assert watch.query("blocking") is bf.Status.NOT_FINITE
+
+
+@on("cupy")
+def test_labels_on_the_gpu_need_x_there_and_no_capture(backend, stream):
+    x, labels = random(SHAPE), backend.array([[1], [2], [3]])
+    with pytest.raises(bf.DeviceError, match="ctc_loss: labels "):
+        nn.ctc_loss(x, labels)
+    x = backend.array(x)
+    with pytest.raises(bf.ArgumentError, match="ctc_loss: labels .*graph"):
+        captured(stream, lambda: nn.ctc_loss(x, labels))
+
+
 @on("cupy")
 def test_host_and_gpu_arrays_do_not_mix(backend):
     host = np.ones((2, 2))
@@ -120,6 +150,13 @@ def test_autograd_is_not_bypassed_silently(torch):
 def test_the_main_package_does_not_load_it():
     source = "import sys, blasfacade; print('blasfacade.nn' in sys.modules)"
     assert run_python(source).strip() == "False"
+
+
+def test_the_example_in_the_manual():
+    (source,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/nn.md").read_text("utf-8"), re.S)
+    names = {}
+    exec(source, names)
+    assert_near(np.exp(names["logits"]).sum(-1), np.ones((20, 2)))
 
 
 def test_the_example_learns_its_labels(monkeypatch, capsys):

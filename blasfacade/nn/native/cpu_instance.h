@@ -42,7 +42,7 @@ enum { LANES = 32 / sizeof(T) };
         T lanes[LANES], all = start;                                                               \
         EACH(k, LANES) lanes[k] = start;                                                           \
         for (; n >= LANES; n -= LANES, x += LANES)                                                 \
-            _Pragma("GCC unroll 1") for (int k = 0; k < LANES; k++) lanes[k] = join(x[k], lanes[k]); \
+            _Pragma("GCC unroll 1") EACH(k, LANES) lanes[k] = join(x[k], lanes[k]);                \
         for (int k = 0; k < LANES; k++) all = join(k < n ? join(x[k], lanes[k]) : lanes[k], all);  \
         return all;                                                                                \
     }

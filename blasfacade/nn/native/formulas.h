@@ -17,7 +17,7 @@ FORMULA T clamp(T x, T low, T high) {
     return high < x ? high : x;
 }
 
-/* From here on every number is whole, so adding it rounds, and leaves the result in the low bits. */
+/* From here on every number is whole, so adding it rounds, and leaves the result in low bits. */
 FORMULA T rounder(void) { return (T)((Bits)1 << FRACTION_BITS); }
 
 /* 2 to the whole power k, for k up to BIAS + 1. It is 0 below the normal range, and for NaN. */
@@ -55,7 +55,8 @@ FORMULA Wide plus(Wide a, Wide b) {
 FORMULA Wide normalised(Wide a) {
     Bits bits = bits_of(a.fraction), low = ((Bits)1 << FRACTION_BITS) - 1;
     T shift = from_bits(bits >> FRACTION_BITS | bits_of(rounder())) - (rounder() + BIAS);
-    return wide(from_bits((bits & low) | bits_of(1)) + (a.fraction - a.fraction), a.exponent + shift);
+    T fraction = from_bits((bits & low) | bits_of(1)) + (a.fraction - a.fraction);
+    return wide(fraction, a.exponent + shift);
 }
 
 /* e ^ x as (1 + fraction) x 2 ^ exponent, for a finite x. */

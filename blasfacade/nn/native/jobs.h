@@ -1,5 +1,5 @@
 /* The jobs of blasfacade.nn. Plain C, shared by Cython, the CPU loops and the CUDA kernels. Data is
-   aligned and in native byte order, steps count elements, and arrays without steps are in C order. */
+   aligned and in native byte order, steps count elements, and arrays with none are in C order. */
 #ifndef BLASFACADE_NN_JOBS_H
 #define BLASFACADE_NN_JOBS_H
 

@@ -21,7 +21,7 @@ template <class T, bool NORM> struct Gate {
     // exactly zero.
     INLINE Gate(const Cell &job, Index sample, int gate, const T *state) {
         const Index n = job.cells;
-        const auto part = [&](const char *all) { return reinterpret_cast<const T *>(all) + gate * n; };
+        const auto part = [&](const void *all) { return static_cast<const T *>(all) + gate * n; };
         products = part(job.gates) + sample * job.gate_count * n;
         bias = part(job.bias);
         peephole = job.peephole && gate != CELL_GATE ? part(job.peephole) : nullptr;
@@ -53,7 +53,8 @@ template <class T, bool NORM> __global__ void __launch_bounds__(THREADS) lstm_ce
     T *state = reinterpret_cast<T *>(job.state) + sample * n;
     T *output = reinterpret_cast<T *>(job.output) + sample * n;
     const bool coupled = job.gate_count <= INPUT_GATE;
-    const Gate<T, NORM> forget(job, sample, FORGET_GATE, state), cell(job, sample, CELL_GATE, state);
+    const Gate<T, NORM> forget(job, sample, FORGET_GATE, state);
+    const Gate<T, NORM> cell(job, sample, CELL_GATE, state);
     const Gate<T, NORM> input = coupled ? forget : Gate<T, NORM>(job, sample, INPUT_GATE, state);
     const auto next_state = [&](Index j) {
         const T c = state[j], f = forget.open(AS_SIGMOID, j, c);
@@ -75,7 +76,8 @@ template <class T, bool NORM> __global__ void __launch_bounds__(THREADS) lstm_ce
     }
 }
 
-template <class T> __global__ void __launch_bounds__(THREADS) lstm_projection(const Projection job) {
+template <class T>
+__global__ void __launch_bounds__(THREADS) lstm_projection(const Projection job) {
     const Index i = thread_number();
     if (i >= job.batch * job.outputs) return;
     T *h = reinterpret_cast<T *>(job.output) + i;

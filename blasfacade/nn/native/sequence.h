@@ -1,6 +1,6 @@
-/* A long LSTM sequence on a team of threads. A threaded BLAS would repack the weights in every step,
-   and idle through the cells. Here they are packed once, each thread's share stays in its cache, and
-   the products go to BLAS in tiles so small that it computes them on the calling thread. */
+/* A long LSTM sequence on a team of threads. A threaded BLAS would repack the weights in every step
+   and idle through the cells. Here they are packed once, each thread's share stays in its cache,
+   and BLAS gets the products in tiles so small that it computes them on the calling thread. */
 
 enum { TILE_ROWS = 32, PANEL = 256 / sizeof(T), TILE_DEPTH = 128 };
 
@@ -23,7 +23,8 @@ typedef struct { Index first, end; } Range;
 
 static Range share(Index count, Index unit, int piece, int pieces) {
     Index units = (count + unit - 1) / unit;
-    return (Range){units * piece / pieces * unit, least(units * (piece + 1) / pieces * unit, count)};
+    Index first = units * piece / pieces, end = units * (piece + 1) / pieces;
+    return (Range){first * unit, least(end * unit, count)};
 }
 
 static void pack(const Weights *w, Range columns) {
@@ -35,8 +36,8 @@ static void pack(const Weights *w, Range columns) {
 }
 
 /* A block of y = x w' + beta y. */
-static void multiply(const Team *team, const T *x, Index x_step, int which, T beta, T *y, Range rows,
-                     Range columns) {
+static void multiply(const Team *team, const T *x, Index x_step, int which, T beta, T *y,
+                     Range rows, Range columns) {
     const Weights *w = team->weights + which;
     for (Index band = rows.first; band < rows.end; band += 4 * TILE_ROWS)
         for (Index j = columns.first; j < columns.end; j += PANEL)
@@ -77,8 +78,8 @@ static void sequence_piece(const void *shared, Index phase, int piece) {
     cells.batch = after.batch = samples.end - samples.first;
     switch ((phase - FIRST_STEP) % team->phases_per_step) {
     case RECURRENT_PRODUCT:
-        multiply(team, t ? h - batch * outputs : (const T *)job->first_h, outputs, RECURRENT_WEIGHTS,
-                 1, gates, all, share(width, PANEL, piece, team->pieces));
+        multiply(team, t ? h - batch * outputs : (const T *)job->first_h, outputs,
+                 RECURRENT_WEIGHTS, 1, gates, all, share(width, PANEL, piece, team->pieces));
         break;
     case CELLS:
         cells.gates = (char *)(gates + samples.first * width);
@@ -106,10 +107,11 @@ static int sequence(const Sequence *job) {
         work < WORK_PER_PIECE)
         return 0;
     Team team = {job,
-                 {{(const T *)job->weights, NULL, width, job->x.cols},
-                  {(const T *)job->recurrent, NULL, width, outputs},
-                  {(const T *)job->projection, NULL, job->projection ? outputs : 0, job->cell.cells}},
-                 fmin(processors, work / WORK_PER_PIECE), 1 + (job->projection ? BIAS_AND_CLIP : CELLS)};
+                 {{(T *)job->weights, NULL, width, job->x.cols},
+                  {(T *)job->recurrent, NULL, width, outputs},
+                  {(T *)job->projection, NULL, job->projection ? outputs : 0, job->cell.cells}},
+                 .pieces = fmin(least(processors, MAX_PIECES), work / WORK_PER_PIECE),
+                 .phases_per_step = 1 + (job->projection ? BIAS_AND_CLIP : CELLS)};
     Index starts[MATRICES];
     for (int k = 0; k < MATRICES; k++) {
         starts[k] = size;
@@ -118,7 +120,6 @@ static int sequence(const Sequence *job) {
     T *panels = aligned_alloc(64, size * sizeof(T));
     if (!panels) return 0;
     for (int k = 0; k < MATRICES; k++) team.weights[k].panels = panels + starts[k];
-    team.pieces = least(team.pieces, MAX_PIECES);
     in_phases(sequence_piece, &team, FIRST_STEP + job->steps * team.phases_per_step, team.pieces);
     free(panels);
     return 1;

@@ -1,4 +1,4 @@
-/* The BLAS loops' threads, whose symbols are hidden in another module, and work in phases on them. */
+/* The BLAS loops' threads, whose symbols are hidden in another module, and phased work on them. */
 #include "cpu/loops/threads.c"
 
 #include "cpu.h"
