@@ -1,7 +1,7 @@
 """Every routine against its formula, over dtypes, flags, layouts, scalars and sizes."""
 
 import pytest
-from harness import DTYPES, ROUTINES, check_sample
+from harness import DTYPES, ROUTINES, check_sample, on
 
 # Cases per routine and dtype. Each back end draws a different sample.
 CASES = {
@@ -20,3 +20,11 @@ WEIGHTS = {"gemv": 3, "gemm": 2, "gerc": 2, "trmm": 2, "trsm": 2, "gemm_batched"
 @pytest.mark.parametrize("name", ROUTINES)
 def test_conforms(backend, name, silent):
     check_sample(backend, name, DTYPES, CASES[backend.name] * WEIGHTS.get(name, 1))
+
+
+@on("numpy", "numpy_vendor")
+@pytest.mark.parametrize("name", ROUTINES)
+def test_plain_calls_conform(backend, name, silent):
+    """Ordinary views and Python numbers, which most routines take by a shortcut."""
+    sources = {f"{scalar}_from": "python" for scalar in ("alpha", "beta", "c", "s")}
+    check_sample(backend, name, DTYPES, 12, views="direct", **sources)

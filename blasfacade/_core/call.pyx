@@ -33,7 +33,7 @@ from blasfacade._backends.records cimport (
     real_dtype,
 )
 from blasfacade._core.axes cimport Axes, last_two, sort_axes
-from blasfacade._core.jobs cimport start_map, submit_map
+from blasfacade._core.jobs cimport blank_map, submit_map
 from blasfacade._core.overlap cimport overlap, overlaps_itself
 from blasfacade._core.scalars cimport number_of, parse_scalar
 from blasfacade._core.settings cimport current_settings
@@ -238,7 +238,7 @@ cdef class Call:
         return 0
 
     cdef void start_map(self, Map *job, int op, View z) noexcept:
-        start_map(job, op, self.dtype, &z)
+        blank_map(job, op, self.dtype, &z)
         job.alpha, job.beta = self.alpha, self.beta
 
     cdef int submit(self, Map *job) except -1:

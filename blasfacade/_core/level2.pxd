@@ -17,7 +17,6 @@ cdef class Level2(MatrixCall):
     cdef accumulate(self, Operand a, Operand x, Operand y)
     cdef int multiply(self, Operand a, Operand x, Operand y, bint solve) except -1
     cdef int update(self, Operand a, Operand x, Operand y, int rank) except -1
-    cdef bint all_in_range(self, const Matrix *a, View x, View y) noexcept
     cdef int fit_for_vendor(self, Operand a, Operand x, Operand y, bint reads_y) except -1
     cdef int vendor_product(self, Product *job, Operand a, bint solve) except -1
     cdef int vendor_update(self, Update *job) except -1

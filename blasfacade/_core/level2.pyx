@@ -3,28 +3,31 @@
 cimport cython
 
 from blasfacade._arrays.operand cimport batch_step_of, cells_of, is_empty, view_of
-from blasfacade._backends cimport vendor
 from blasfacade._backends.backend cimport VENDOR_CONJUGATES, VENDOR_READY, VENDOR_UNFIT
 from blasfacade._backends.records cimport (
     BAND,
     COMBINE,
     COPY,
     DENSE,
-    GENERAL,
-    HERMITIAN,
-    PACKED,
     TRIANGULAR,
-    Index,
     Map,
     flipped,
     host_scalar,
-    is_complex,
     is_host,
     item_size,
     transposed,
 )
-from blasfacade._backends.vendor cimport BlasCall, blas_matrix, blas_vector, by_columns
-from blasfacade._core.jobs cimport is_broadcast, is_in_range, matrix_reach, vector_reach
+from blasfacade._backends.vendor cimport by_columns
+from blasfacade._core.blas_calls cimport (
+    all_in_range,
+    call_product,
+    call_update,
+    column_major,
+    conjugates_only,
+    face_storage,
+    reach_of,
+)
+from blasfacade._core.jobs cimport is_broadcast, vector_reach
 from blasfacade._core.matrices cimport AS_ROW, mismatch, require_length
 from blasfacade._core.staging cimport is_fortran
 
@@ -53,53 +56,10 @@ cdef inline Matrix matrix_of(Operand a) noexcept:
     return matrix
 
 
-cdef inline Matrix column_major(Matrix a, int dtype) noexcept:
-    """Restate a dense matrix that lies by rows in terms of its transpose."""
-    if a.storage != DENSE or not by_columns(transposed(a.cells)):
-        return a
-    if by_columns(a.cells) and (a.structure == HERMITIAN or a.rows > 1 and not a.cells.conj):
-        return a
-    a.cells, a.rows, a.cols, a.triangle = transposed(a.cells), a.cols, a.rows, flipped(a.triangle)
-    if a.structure == HERMITIAN:
-        a.cells.conj ^= is_complex(dtype)
-    else:
-        a.transposed = True
-    return a
-
-
 cdef inline int vendor_need(const Matrix *stored, View x, View y, bint conjugates) noexcept:
     if not by_columns(stored.cells) or is_broadcast(x) or is_broadcast(y):
         return VENDOR_UNFIT
     return VENDOR_CONJUGATES if conjugates else VENDOR_READY
-
-
-cdef inline Index reach_of(const Matrix *a) noexcept:
-    return max(matrix_reach(a.cells), a.rows, a.cols)
-
-
-cdef inline void describe_matrix(BlasCall *call, Matrix a, Index batch_step) noexcept:
-    if a.storage == BAND:  # diagonals outside the matrix are dropped, as not every BLAS takes them
-        a.cells.data += max(a.ku - (a.cols - 1), 0) * item_size(call.dtype)
-        call.kl, call.ku = min(a.kl, a.rows - 1), min(a.ku, a.cols - 1)
-        call.k = call.kl + call.ku
-    call.m, call.n, call.a = a.rows, a.cols, blas_matrix(call, a.cells, batch_step)
-    call.triangle, call.unit_diagonal = a.triangle, a.unit_diagonal
-    if a.transposed:
-        call.trans = vendor.ADJOINT if a.cells.conj else vendor.TRANSPOSE
-
-
-cdef inline int product_family(const Matrix *a, bint solve) noexcept:
-    if a.structure == TRIANGULAR:
-        return (vendor.BLAS_TRSV if solve else vendor.BLAS_TRMV) + a.storage
-    return (vendor.BLAS_GEMV if a.structure == GENERAL else vendor.BLAS_HEMV) + a.storage
-
-
-cdef inline void face_storage(Update *job) noexcept:
-    """Restate an update of a matrix as one of the transpose or conjugate that its cells hold."""
-    if job.a.transposed or job.a.cells.conj:
-        job.x, job.y = job.y, job.x
-        job.x.conj ^= job.a.cells.conj
-        job.y.conj ^= job.a.cells.conj
 
 
 @cython.final
@@ -185,8 +145,8 @@ cdef class Level2(MatrixCall):
             self.dtype, matrix_of(a), vector_of(x), vector_of(y), self.alpha, self.beta
         )
         cdef Matrix stored = column_major(job.a, self.dtype)
-        cdef bint in_range = self.all_in_range(&stored, job.x, job.y)
-        cdef bint conjugates = job.x.conj or stored.cells.conj and not stored.transposed
+        cdef bint in_range = all_in_range(self.backend, self.dtype, &stored, job.x, job.y)
+        cdef bint conjugates = job.x.conj or conjugates_only(&stored)
         cdef int need = vendor_need(&stored, job.x, job.y, conjugates) if in_range else VENDOR_UNFIT
         cdef bint batched = job.y.cols > 1
         if not (solve or batched or self.settings.vendor_only and in_range):
@@ -213,7 +173,7 @@ cdef class Level2(MatrixCall):
         cdef Update stored = job
         stored.a = column_major(job.a, self.dtype)
         face_storage(&stored)
-        cdef bint in_range = self.all_in_range(&stored.a, job.x, job.y)
+        cdef bint in_range = all_in_range(self.backend, self.dtype, &stored.a, job.x, job.y)
         cdef bint conjugates = stored.x.conj or rank == 2 and stored.y.conj
         cdef int need = VENDOR_UNFIT
         if in_range:
@@ -226,10 +186,6 @@ cdef class Level2(MatrixCall):
             stored.x, stored.y = cells_of(x), cells_of(y)
             face_storage(&stored)
         return self.vendor_update(&stored)
-
-    cdef bint all_in_range(self, const Matrix *a, View x, View y) noexcept:
-        cdef Index reach = max(reach_of(a), vector_reach(x), vector_reach(y))
-        return is_in_range(self.backend, reach, self.dtype)
 
     cdef int fit_for_vendor(self, Operand a, Operand x, Operand y, bint reads_y) except -1:
         """Stage what BLAS cannot address, and refuse what its integers cannot count."""
@@ -253,29 +209,23 @@ cdef class Level2(MatrixCall):
 
     cdef int vendor_product(self, Product *job, Operand a, bint solve) except -1:
         """BLAS cannot conjugate without transposing, but conj(A) x is conj(A conj(x))."""
-        cdef bint conjugated = job.a.cells.conj and not job.a.transposed
+        cdef bint conjugated = conjugates_only(&job.a)
         cdef View target = job.y
-        cdef Scratch plain_x, product
-        cdef BlasCall call
+        cdef Scratch _plain_x, product
         cdef Map last
-        vendor.start(&call, product_family(&job.a, solve), self.dtype)
-        describe_matrix(&call, job.a, batch_step_of(a))
-        call.alpha, call.beta, call.batch = job.alpha, job.beta, target.cols
         job.x.conj ^= conjugated
         if job.a.structure == TRIANGULAR:
-            call.x = blas_vector(&call, target)
             if conjugated:
                 self.copy_view(job.x, target)
-            self.backend.call(&call)
+            call_product(self.backend, job, 0, solve)
             return self.copy_view(job.x, target) if conjugated else 0
 
-        plain_x = self.resolve_conjugate(&job.x)
+        _plain_x = self.resolve_conjugate(&job.x)
         if conjugated:
             product = self.backend.scratch(target.rows * target.cols * item_size(self.dtype))
             job.y = View(product.data, target.rows, target.cols, 1, target.rows, True)
-            call.alpha, call.beta = host_scalar(1), host_scalar(0)
-        call.x, call.y = blas_vector(&call, job.x), blas_vector(&call, job.y)
-        self.backend.call(&call)
+            job.alpha, job.beta = host_scalar(1), host_scalar(0)
+        call_product(self.backend, job, batch_step_of(a), False)
         if conjugated:
             self.start_map(&last, COMBINE, target)
             last.x = job.y
@@ -283,18 +233,9 @@ cdef class Level2(MatrixCall):
         return 0
 
     cdef int vendor_update(self, Update *job) except -1:
-        cdef int family = vendor.BLAS_GERC if job.y.conj else vendor.BLAS_GERU
-        cdef Scratch plain_x = self.resolve_conjugate(&job.x), plain_y
-        cdef BlasCall call
-        if job.a.structure == HERMITIAN:
-            family = vendor.BLAS_HER if job.rank == 1 else vendor.BLAS_HER2
-            family += job.a.storage == PACKED
-        if job.rank == 2:
-            plain_y = self.resolve_conjugate(&job.y)
-        vendor.start(&call, family, self.dtype)
-        describe_matrix(&call, job.a, 0)
-        call.alpha, call.x, call.y = job.alpha, blas_vector(&call, job.x), blas_vector(&call, job.y)
-        return self.backend.call(&call)
+        _plain_x = self.resolve_conjugate(&job.x)
+        _plain_y = self.resolve_conjugate(&job.y) if job.rank == 2 else None
+        return call_update(self.backend, job)
 
     cdef Scratch resolve_conjugate(self, View *v):
         """Point a conjugated view at a plain copy, which lives as long as the result."""

@@ -11,7 +11,7 @@ from blasfacade._backends cimport vendor
 from blasfacade._backends.records cimport Index, View, flipped, is_complex, is_host, transposed
 from blasfacade._backends.vendor cimport ADJOINT, PLAIN, TRANSPOSE, first_form, forms_of
 from blasfacade._core.flags cimport is_right, parse_trans, parse_uplo
-from blasfacade._core.jobs cimport matrix_reach
+from blasfacade._core.jobs cimport matrix_reach, product_reach
 from blasfacade._core.matrices cimport mismatch
 
 from blasfacade._errors import ArgumentError
@@ -171,8 +171,7 @@ cdef class Level3(MatrixCall):
         call.trans_b = self.place(&call, &call.b, a if flip else b, flip, ANY_FORM, True)
         self.place(&call, &call.c, c, flip, ONLY_PLAIN, not is_host(&self.beta, 0))
         call.m, call.n = (c.cols, c.rows) if flip else (c.rows, c.cols)
-        # OpenBLAS's kernels for small products reach across 16 columns with 32-bit offsets.
-        self.require_range(c, call.c.step * min(call.n - 1, 15))
+        self.require_range(c, product_reach(turned(c, flip)))
         call.k, call.alpha, call.beta = a.cols, self.alpha, self.beta
         call.batch = c.shape[0] if c.ndim == 3 else 1
         self.backend.call(&call)

@@ -1,7 +1,6 @@
 """Admitting arrays as vectors and matrices, and checking that their sizes agree."""
 
 cimport cython
-from libc.math cimport sqrt
 
 from blasfacade._arrays.operand cimport cells_of, shape_of
 from blasfacade._backends.records cimport (
@@ -20,7 +19,7 @@ from blasfacade._backends.records cimport (
 from blasfacade._backends.vendor cimport ADJOINT, PLAIN
 from blasfacade._core.axes cimport Axes, last_two, sort_axes
 from blasfacade._core.flags cimport is_unit, parse_size, parse_trans, parse_uplo
-from blasfacade._core.jobs cimport is_in_range
+from blasfacade._core.jobs cimport is_in_range, packed_order
 from blasfacade._core.staging cimport is_fortran
 
 from blasfacade._errors import ArgumentError, ShapeError
@@ -124,8 +123,8 @@ cdef class MatrixCall(Call):
 
     cpdef Operand packed_triangle(self, ap, uplo):
         cdef Operand packed = self.input("ap", ap)
-        cdef Index n = <Index>sqrt(2.0 * packed.shape[0]) if packed.ndim == 1 else 0
-        if packed.ndim != 1 or n * (n + 1) // 2 != packed.shape[0]:
+        cdef Index n = packed_order(packed.shape[0]) if packed.ndim == 1 else -1
+        if n < 0:
             raise wrong_shape(packed, "one axis of length n(n + 1)/2")
         packed.storage, packed.structure, packed.triangle = PACKED, HERMITIAN, parse_uplo(uplo)
         packed.rows = packed.cols = n
@@ -207,14 +206,14 @@ cdef class MatrixCall(Call):
         """All that is left to do when the product that beta is added to is zero."""
         cdef Map job
         cdef Axes axes
-        cdef Index member
+        cdef Index _
         self.prepare(output, not is_host(&self.beta, 0))
         cdef View z = cells_of(output)
         axes.ndim = 2
         if output.ndim == 3:
             sort_axes(&axes, output, output, True)
             z = last_two(&axes, axes.lead, output)
-        for member in range(axes.shape[0] if axes.ndim == 3 else 1):
+        for _ in range(axes.shape[0] if axes.ndim == 3 else 1):
             self.start_map(&job, RESCALE, z)
             job.triangle, job.real_diagonal = output.triangle, real_diagonal
             self.submit(&job)

@@ -7,7 +7,8 @@ from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
 from blasfacade._arrays.lookup cimport describe, dtype_name
 from blasfacade._arrays.operand cimport DTYPE_NAMES, Operand, dtype_code
 from blasfacade._core.scalars cimport require_real
-from blasfacade._core.shortcuts cimport ANY_DTYPE, Shortcut, shortcut_of
+from blasfacade._shortcuts.plain cimport ANY_DTYPE
+from blasfacade._shortcuts.table cimport Shortcut, shortcut_of
 
 import functools
 import inspect

@@ -51,11 +51,11 @@ def _run_nvrtc(source: Path, name: str, capability: int) -> tuple[bytes, bytes]:
 
 
 @functools.cache
-def _digest(folder: Path) -> bytes:
+def _digest(folder: Path) -> str:
     """Of every file that a kernel in this folder could include."""
     files = [path for place in {folder, KERNELS, RECORDS} for path in place.iterdir()]
     sources = sorted(path for path in files if path.suffix in (".h", ".cuh", ".cu"))
-    return _checksum(b"".join(path.read_bytes() for path in sources))
+    return _checksum(b"".join(path.read_bytes() for path in sources)).decode()
 
 
 def _checksum(data: bytes) -> bytes:

@@ -146,6 +146,11 @@ cdef class Device:
         )
         check(self.leave(visit, status), "create a memory pool and a stream")
 
+    @property
+    def pool_handle(self):
+        """For asking the driver how much scratch is in use."""
+        return <size_t>self.pool
+
     cdef Visit enter(self) noexcept nogil:
         """Make this GPU current, and allow loading and allocating while a graph is captured."""
         cdef Handle current = NULL
@@ -178,7 +183,8 @@ cdef class Event:
     def __cinit__(self, Device device):
         self.device = device
         visit = device.enter()
-        check(device.leave(visit, driver.create_event(&self.handle, WITHOUT_TIMING)), "add an event")
+        status = device.leave(visit, driver.create_event(&self.handle, WITHOUT_TIMING))
+        check(status, "create an event")
 
     def __dealloc__(self):
         if self.handle != NULL:

@@ -1,11 +1,7 @@
 cimport cython
 from cpython.object cimport PyObject
 
-cdef enum:
-    ANY_DTYPE = -1
-    MAX_PARAMETERS = 6
-
-ctypedef object (*Body)(int variant, int dtype, PyObject **arguments, bint vendor_only)
+from blasfacade._shortcuts.plain cimport Body
 
 
 @cython.final
