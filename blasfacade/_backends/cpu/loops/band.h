@@ -33,15 +33,15 @@ LOOP void add_band(Number *sums, const Product *job, Index top, Index end, int m
     }
 }
 
-LOOP void band_product(const Product *job) {
+LOOP void band_product(const Product *job, Index first, Index end) {
     const Matrix *a = &job->a;
-    Index rows = job->y.rows, blocks = (rows + BAND_BLOCK - 1) / BAND_BLOCK;
+    Index blocks = (end - first + BAND_BLOCK - 1) / BAND_BLOCK;
     /* In place, a block must come before the ones that it reads. */
     int backwards = a->structure == TRIANGULAR && (a->transposed ? a->ku : a->kl) > 0;
     Number sums[BAND_BLOCK];
     for (Index block = 0; block < blocks; block++) {
-        Index top = (backwards ? blocks - 1 - block : block) * BAND_BLOCK;
-        Index n = least(BAND_BLOCK, rows - top);
+        Index top = first + (backwards ? blocks - 1 - block : block) * BAND_BLOCK;
+        Index n = least(BAND_BLOCK, end - top);
         if (a->structure == TRIANGULAR && a->unit_diagonal)
             scale((Grid){sums, 1, 0}, factor((Scalar){.re = 1, .real = 1}, 0),
                   from(grid(&job->x, 0), top, 0), n, 1);

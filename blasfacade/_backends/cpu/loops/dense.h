@@ -1,11 +1,11 @@
-/* Products and rank-1 updates of general dense matrices, made for small and skinny ones. */
+/* Products and rank-1 updates of general dense matrices. */
 #pragma once
 
 #include "maps.h"
 #include "reductions.h"
 
 /* A panel has at most PANEL rows. A strip is the part of a column that is held in registers. */
-enum { PANEL = 64 * WIDTH, STRIP = 4 * WIDTH };
+enum { PANEL = 64 * WIDTH, STRIP = 4 * WIDTH, ROWS_AT_ONCE = WIDTH < 8 ? WIDTH : 8 };
 
 /* As many columns as keep a panel in the first-level cache while its strips pass over it. */
 INLINE Index panel_cols(Index rows) {
@@ -33,18 +33,19 @@ INLINE void strip_product(Number *sums, const Product *job, Grid a, Grid x, int 
     (SHUFFLE(a, b, SECOND_WHERE, k) +                                                              \
      SHUFFLE(SHUFFLE(b, a, SECOND_WHERE, k), a, ACROSS, k))
 
-/* sums = `rows` contiguous rows of A, at most WIDTH, times a contiguous x. */
+/* sums = `rows` contiguous rows of A, at most ROWS_AT_ONCE, times a contiguous x. */
 INLINE void row_products(Number *sums, const Product *job, Grid a, const Number *x, int rows,
                          Index cols) {
-    Sum partial[WIDTH] = {0};
+    Sum partial[ROWS_AT_ONCE] = {0};
     IN_PIECES(j, cols, WIDTH, Split factors = split(load(x + j, count));
               UNROLLED(i, rows) partial[i] =
-                  add_product(partial[i], load(cell(a, i, 0) + j, count), factors));
+                  add_product(partial[i], stream(cell(a, i, 0) + j, count), factors));
     Pack packs[8];
-    UNROLLED(i, WIDTH) packs[i] = settle(partial[i], job->a.cells.conj, job->x.conj);
-    UNROLLED(i, WIDTH / 2) packs[i] = FOLD(packs[2 * i], packs[2 * i + 1], PARTS);
-    UNROLLED(i, WIDTH / 4) packs[i] = FOLD(packs[2 * i], packs[2 * i + 1], 2 * PARTS);
-    UNROLLED(i, WIDTH / 8) packs[i] = FOLD(packs[2 * i], packs[2 * i + 1], 4 * PARTS);
+    UNROLLED(i, ROWS_AT_ONCE) packs[i] = settle(partial[i], job->a.cells.conj, job->x.conj);
+    UNROLLED(i, ROWS_AT_ONCE / 2) packs[i] = FOLD(packs[2 * i], packs[2 * i + 1], PARTS);
+    UNROLLED(i, ROWS_AT_ONCE / 4) packs[i] = FOLD(packs[2 * i], packs[2 * i + 1], 2 * PARTS);
+    UNROLLED(i, ROWS_AT_ONCE / 8) packs[i] = FOLD(packs[2 * i], packs[2 * i + 1], 4 * PARTS);
+    if (WIDTH > 8) packs[0] += SHUFFLE(packs[0], packs[0], ACROSS, 8);
     store(sums, rows, packs[0]);
 }
 
@@ -67,7 +68,8 @@ LOOP void by_rows(Number *sums, const Product *job, Index top, Index left, Index
         for (Index j = 0; j < cols; j++) gathered[j] = *cell(x, j, 0);
         x.data = gathered;
     }
-    IN_PIECES(i, rows, WIDTH, row_products(sums + i, job, from(a, i, 0), x.data, count, cols));
+    IN_PIECES(i, rows, ROWS_AT_ONCE,
+              row_products(sums + i, job, from(a, i, 0), x.data, count, cols));
 }
 
 LOOP void by_numbers(Number *sums, const Product *job, Index top, Index left, Index rows,
@@ -98,16 +100,44 @@ LOOP void add_panels(Number *sums, const Product *job, PanelProduct *product, In
     for (Index k = 0; k < rows * PARTS; k++) parts[k] = totals[k];
 }
 
+/* sums += `ways` contiguous columns of A times x. */
+INLINE void add_columns(Number *sums, const Product *job, Grid a, Grid x, Index rows, int ways) {
+    int conj_a = job->a.cells.conj, conj_x = job->x.conj;
+    Split factors[8];
+    UNROLLED(j, ways) factors[j] = split_one(cell(x, j, 0));
+    a.down = 1;
+    IN_PIECES(i, rows, WIDTH, Sum sum = {0};
+              UNROLLED(j, ways) sum = add_product(sum, stream(cell(a, i, j), count), factors[j]);
+              store(sums + i, count, load(sums + i, count) + settle(sum, conj_a, conj_x)));
+}
+
+/* Long columns are streamed a few at a time, past sums that stay in the first-level cache. */
+LOOP void tall_product(const Product *job) {
+    enum { HEIGHT = 16384 / sizeof(Number), WAYS = 8 / PARTS };
+    _Alignas(PACK_BYTES) Number sums[HEIGHT];
+    Grid x = grid(&job->x, 0);
+    for (Index top = 0; top < job->a.rows; top += HEIGHT) {
+        Grid a = from(grid(&job->a.cells, 0), top, 0);
+        Index rows = least(HEIGHT, job->a.rows - top);
+        memset(sums, 0, rows * sizeof(Number));
+        IN_PIECES(j, job->a.cols, WAYS,
+                  add_columns(sums, job, from(a, 0, j), from(x, j, 0), rows, count));
+        deliver(job, top, sums, rows);
+    }
+}
+
 LOOP void dense_product(const Product *job) {
     const View *a = &job->a.cells;
     int down = runs_down(a);
     PanelProduct *product = (down ? a->row_step : a->col_step) != 1 ? by_numbers
                             : down                                  ? by_columns
                                                                     : by_rows;
-    Index height = down || a->cols <= PANEL ? PANEL : 8;
+    if (product == by_columns && a->rows > 4 * STRIP && a->cols > 4) return tall_product(job);
+    Index across = product == by_rows && job->x.row_step == 1 ? 16 * PANEL : PANEL;
+    Index height = down || a->cols <= across ? PANEL : 8;
     Number sums[PANEL];
     for (Index top = 0; top < a->rows; top += height) {
-        Index rows = least(height, a->rows - top), width = down ? panel_cols(rows) : PANEL;
+        Index rows = least(height, a->rows - top), width = down ? panel_cols(rows) : across;
         if (a->cols <= width) product(sums, job, top, 0, rows, a->cols);
         else add_panels(sums, job, product, top, rows, width);
         deliver(job, top, sums, rows);

@@ -1,39 +1,64 @@
 /* Sends each job to the loops for its dtype and for this CPU. */
+#include <stdlib.h>
+
 #include "internal.h"
 
-extern const Loops float32_portable, float64_portable, complex64_portable, complex128_portable;
-extern const Loops float32_avx2, float64_avx2, complex64_avx2, complex128_avx2;
+#define TABLES(set) float32_##set, float64_##set, complex64_##set, complex128_##set
+#define ADDRESSES(set) {&float32_##set, &float64_##set, &complex64_##set, &complex128_##set}
+extern const Loops TABLES(portable), TABLES(avx2), TABLES(avx512);
 
-static const Loops *loops[] = {&float32_portable, &float64_portable, &complex64_portable,
-                               &complex128_portable};
+/* By dtype, for short lines and for long ones: only those repay the widest registers. */
+enum { LONG_LINE_BYTES = 512 };
+typedef struct { const Loops *of[4]; } Tables;
+static Tables loops[2] = {{ADDRESSES(portable)}, {ADDRESSES(portable)}};
+int has_wide_loops;
 
 #ifdef __x86_64__
 __attribute__((constructor)) static void choose_loops(void) {
+    const char *limit = getenv("BLASFACADE_VECTOR_BITS");
+    int bits = limit && *limit ? atoi(limit) : 512;
     __builtin_cpu_init();
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return;
-    loops[FLOAT32] = &float32_avx2;
-    loops[FLOAT64] = &float64_avx2;
-    loops[COMPLEX64] = &complex64_avx2;
-    loops[COMPLEX128] = &complex128_avx2;
+    if (bits < 256 || !__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return;
+    has_wide_loops = 1;
+    loops[0] = loops[1] = (Tables){ADDRESSES(avx2)};
+    if (bits >= 512 && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
+        loops[1] = (Tables){ADDRESSES(avx512)};
 }
 #endif
 
-void run_map(const Map *job) { loops[job->dtype]->map(job); }
+static const Loops *loops_for(const View *view, int dtype) {
+    int down = runs_down(view);
+    Index line = (down ? view->row_step : view->col_step) != 1 ? 1 : down ? view->rows : view->cols;
+    return loops[line * item_size(dtype) >= LONG_LINE_BYTES].of[dtype];
+}
+
+void run_map(const Map *job) {
+    const Loops *own = loops_for(&job->z, job->dtype);
+    int has_diagonal = job->op == RESCALE && (job->triangle != FULL || job->real_diagonal);
+    if (is_large(&job->z, job->dtype) && !has_diagonal) large_map(own, job);
+    else own->map(job);
+}
 
 void run_reduction(const Reduction *job) {
-    if (is_large_reduction(job)) large_reduction(loops[job->dtype], job);
-    else loops[job->dtype]->reduction(job);
+    const Loops *own = loops_for(&job->x, job->dtype);
+    int keeps_dtype = job->op != DSDOT && job->op != SDSDOT && job->op != NOT_FINITE;
+    if (is_large(&job->x, job->dtype) && keeps_dtype) large_reduction(own, job);
+    else own->reduction(job);
 }
 
 int run_product(const Product *job) {
-    if (job->a.storage == BAND) loops[job->dtype]->band_product(job);
-    else if (is_large_and_skinny(&job->a, job->dtype)) large_product(loops[job->dtype], job);
-    else loops[job->dtype]->dense_product(job);
+    const Loops *own = loops_for(&job->a.cells, job->dtype);
+    int large = is_large(&job->a.cells, job->dtype), in_place = job->a.structure == TRIANGULAR;
+    if (job->a.storage == DENSE && large) return large_product(own, job);
+    if (job->a.storage == DENSE) own->dense_product(job);
+    else if (large && !in_place) large_band_product(own, job);
+    else own->band_product(job, 0, job->y.rows);
     return 0;
 }
 
 int run_update(const Update *job) {
-    if (is_large_and_skinny(&job->a, job->dtype)) large_update(loops[job->dtype], job);
-    else loops[job->dtype]->update(job);
+    const Loops *own = loops_for(&job->a.cells, job->dtype);
+    if (is_large(&job->a.cells, job->dtype)) large_update(own, job);
+    else own->update(job);
     return 0;
 }

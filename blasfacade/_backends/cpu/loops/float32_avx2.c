@@ -1,5 +1,5 @@
 #define LOOPS float32_avx2
 #define REAL_BYTES 4
 #define PARTS 1
-#define AVX2
+#define PACK_BYTES 32
 #include "instance.h"

@@ -1,5 +1,5 @@
 #define LOOPS float64_avx2
 #define REAL_BYTES 8
 #define PARTS 1
-#define AVX2
+#define PACK_BYTES 32
 #include "instance.h"

@@ -1,7 +1,8 @@
-/* Compiles every loop as the table LOOPS, for numbers of PARTS reals of REAL_BYTES each. */
+/* Compiles every loop as the table LOOPS, for numbers of PARTS reals of REAL_BYTES each, in vector
+   registers of PACK_BYTES. */
 #include "internal.h"
 
-#if defined(__x86_64__) || !defined(AVX2)
+#if defined(__x86_64__) || PACK_BYTES == 16
 #include "band.h"
 #include "dense.h"
 #include "maps.h"

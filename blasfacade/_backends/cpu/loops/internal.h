@@ -9,23 +9,28 @@ typedef struct {
     void (*map)(const Map *);
     void (*reduction)(const Reduction *);
     void (*dense_product)(const Product *);
-    void (*band_product)(const Product *);
+    void (*band_product)(const Product *, Index first_row, Index end_row);
     void (*update)(const Update *);
 } Loops;
 
 #pragma GCC visibility push(hidden)
 
-/* The threads that SciPy's BLAS may be expected to use, and that the loops may use too. */
+/* Whether the CPU has AVX2 or better. */
+extern int has_wide_loops;
+
+/* The threads that a job may use, the caller included. */
+enum { MAX_THREADS = 64 };
 extern int processors;
 
-/* Calls work(context, piece) once for each piece, on this thread and on up to `threads` - 1 more,
-   which have ended on return. */
+/* Calls work(context, piece) once for each piece, on up to `threads` threads. */
 typedef void Work(void *context, int piece);
 void in_parallel(Work *work, void *context, int pieces, int threads);
 
-/* Each runs a job that passes its test below in pieces and on several threads. */
+/* Each runs a job that `is_large` on several threads. */
+void large_map(const Loops *loops, const Map *job);
 void large_reduction(const Loops *loops, const Reduction *job);
-void large_product(const Loops *loops, const Product *job);
+int large_product(const Loops *loops, const Product *job);
+void large_band_product(const Loops *loops, const Product *job);
 void large_update(const Loops *loops, const Update *job);
 
 #pragma GCC visibility pop
@@ -44,17 +49,15 @@ static inline int runs_down(const View *view) {
     return distance(view->row_step) <= distance(view->col_step);
 }
 
-/* One core cannot draw all of memory's bandwidth, and from this size a thread repays its start. */
-enum { LARGE_BYTES = 1 << 23, SKINNY = 16 };
-
-static inline int is_large_reduction(const Reduction *job) {
-    return job->x.rows >= LARGE_BYTES / item_size(job->dtype) && job->x.cols == 1 &&
-           (job->op == NRM2 || job->op == IAMAX || job->op == IAMIN);
+static inline Index bytes_of(const View *view, int dtype) {
+    return view->rows * view->cols * item_size(dtype);
 }
 
-static inline int is_large_and_skinny(const Matrix *a, int dtype) {
-    return (double)a->rows * a->cols * item_size(dtype) >= LARGE_BYTES &&
-           least(a->rows, a->cols) <= SKINNY;
+/* The least share of the main operand that repays calling a thread. */
+enum { THREAD_BYTES = 1 << 16 };
+
+static inline int is_large(const View *view, int dtype) {
+    return bytes_of(view, dtype) >= 2 * THREAD_BYTES && processors > 1;
 }
 
 #endif

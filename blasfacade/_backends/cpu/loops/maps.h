@@ -16,12 +16,12 @@ INLINE void scale(Grid z, Factor by, Grid x, Index rows, Index cols) {
 }
 
 INLINE void add_scaled(Grid z, Factor by, Grid x, Index rows, Index cols) {
-    EVERYWHERE(z.down == 1 && x.down == 1, PUT(z, GET(z) + times(by, GET(x))));
+    EVERYWHERE(z.down == 1 && x.down == 1, PUT(z, add_times(GET(z), by, GET(x))));
 }
 
 INLINE void combine(Grid z, Factor a, Grid x, Factor b, Grid y, Index rows, Index cols) {
     EVERYWHERE(z.down == 1 && x.down == 1 && y.down == 1,
-               PUT(z, times(a, GET(x)) + times(b, GET(y))));
+               PUT(z, add_times(times(a, GET(x)), b, GET(y))));
 }
 
 /* The last step of a product: y = alpha sums + beta y, for n numbers from `first` on. */
@@ -48,40 +48,43 @@ INLINE void rotate(const Map *job, Grid z, Grid x, Index rows, Index cols) {
     h[0].real = h[3].real = 1;
     Factor a = factor(h[0], 0), b = factor(h[2], 0), c = factor(h[1], 0), d = factor(h[3], 0);
     EVERYWHERE(z.down == 1 && x.down == 1, Pack u = GET(x), v = GET(z);
-               PUT(x, times(a, u) + times(b, v)); PUT(z, times(c, u) + times(d, v)));
+               PUT(x, add_times(times(a, u), b, v)); PUT(z, add_times(times(c, u), d, v)));
 }
 
-/* The job's rows x cols tile at (top, left), counted after transposing if that is asked for. */
-LOOP void map_tile(const Map *job, int transposed, Index top, Index left, Index rows, Index cols) {
+/* Runs the job on its rows x cols tile at (top, left), counted after transposing if that is asked
+   for. */
+INLINE void map_any(const Map *job, int op, int transposed, Index top, Index left, Index rows,
+                    Index cols) {
 #define TILE(view) from(grid(&job->view, transposed), top, left)
 #define ALPHA factor(job->alpha, job->x.conj)
 #define BETA factor(job->beta, job->y.conj)
-    Grid z = TILE(z);
-    if (job->op == SCALE || job->op == RESCALE) {
-        if (job->op == RESCALE && equals(job->beta, 0)) clear(z, rows, cols);
-        else scale(z, factor(job->op == SCALE ? job->alpha : job->beta, 0), z, rows, cols);
-        return;
-    }
-    Grid x = TILE(x), y = TILE(y);
-    Mask x_signs = conjugation(job->x.conj), y_signs = conjugation(job->y.conj);
+    Grid z = TILE(z), x = TILE(x), y = TILE(y);
     int contiguous = z.down == 1 && x.down == 1;
-    switch (job->op) {
-    case COPY: EVERYWHERE(contiguous, PUT(z, flip(GET(x), x_signs))); break;
-    case SWAP: EVERYWHERE(contiguous, Pack held = GET(x); PUT(x, GET(z)); PUT(z, held)); break;
-    case AXPY: add_scaled(z, ALPHA, x, rows, cols); break;
-    case MULTIPLY:
+    if (op == SCALE) scale(z, factor(job->alpha, 0), z, rows, cols);
+    else if (op == AXPY) add_scaled(z, ALPHA, x, rows, cols);
+    else if (op == COPY && contiguous && !job->x.conj && rows >= 16 * WIDTH)
+        for (Index j = 0; j < cols; j++)
+            memmove(cell(z, 0, j), cell(x, 0, j), rows * sizeof(Number));
+    else if (op == COPY) {
+        Mask signs = conjugation(job->x.conj);
+        EVERYWHERE(contiguous, PUT(z, flip(GET(x), signs)));
+    } else if (op == SWAP) EVERYWHERE(contiguous, Pack held = GET(x); PUT(x, GET(z)); PUT(z, held));
+    else if (op == RESCALE && equals(job->beta, 0)) clear(z, rows, cols);
+    else if (op == RESCALE) scale(z, factor(job->beta, 0), z, rows, cols);
+    else if (op == MULTIPLY) {
+        Mask x_signs = conjugation(job->x.conj), y_signs = conjugation(job->y.conj);
         EVERYWHERE(contiguous && y.down == 1,
                    PUT(z, multiply(flip(GET(x), x_signs), flip(GET(y), y_signs))));
-        break;
-    case COMBINE: {
+    } else if (op == COMBINE) {
         int has_x = !equals(job->alpha, 0), has_y = !equals(job->beta, 0);
         if (has_x && has_y) combine(z, ALPHA, x, BETA, y, rows, cols);
         else if (has_x || has_y) scale(z, has_x ? ALPHA : BETA, has_x ? x : y, rows, cols);
         else clear(z, rows, cols);
-        break;
-    }
-    default: rotate(job, z, x, rows, cols);
-    }
+    } else rotate(job, z, x, rows, cols);
+}
+
+LOOP void map_tile(const Map *job, int transposed, Index top, Index left, Index rows, Index cols) {
+    map_any(job, job->op, transposed, top, left, rows, cols);
 }
 
 LOOP void rescale_triangle(const Map *job) {
@@ -101,9 +104,31 @@ LOOP void map_matrix(const Map *job) {
     EACH_TILE(tiling, i, j, rows, cols) map_tile(job, tiling.transposed, i, j, rows, cols);
 }
 
+/* A store across two cache lines costs double, so a long vector is cut where a line starts. */
+INLINE void map_vector(const Map *job, int op) {
+    Index n = job->z.rows, head = -(uintptr_t)job->z.data % PACK_BYTES / sizeof(Number);
+    if (n < 32 * WIDTH) head = 0;
+    if (head) map_tile(job, 0, 0, 0, head, 1);
+    map_any(job, op, 0, head, 0, n - head, 1);
+}
+
+/* The commonest calls get code of their own, free of the set-up that tiles need. */
+#define FOR_VECTORS(name, op) LOOP void name(const Map *job) { map_vector(job, op); }
+FOR_VECTORS(scale_vector, SCALE)
+FOR_VECTORS(add_vector, AXPY)
+FOR_VECTORS(copy_vector, COPY)
+FOR_VECTORS(swap_vectors, SWAP)
+FOR_VECTORS(rotate_vectors, ROTATE)
+
 LOOP void map(const Map *job) {
-    if (job->op == RESCALE && equals(job->beta, 1)) return;
-    if (job->op == RESCALE && (job->triangle != FULL || job->real_diagonal)) rescale_triangle(job);
-    else if (job->z.cols == 1) map_tile(job, 0, 0, 0, job->z.rows, 1);
-    else map_matrix(job);
+    int op = job->op;
+    if (op == RESCALE && equals(job->beta, 1)) return;
+    if (op == RESCALE && (job->triangle != FULL || job->real_diagonal)) rescale_triangle(job);
+    else if (job->z.cols > 1) map_matrix(job);
+    else if (op == SCALE) scale_vector(job);
+    else if (op == AXPY) add_vector(job);
+    else if (op == COPY) copy_vector(job);
+    else if (op == SWAP) swap_vectors(job);
+    else if (op == ROTATE || op == ROTM) rotate_vectors(job);
+    else map_tile(job, 0, 0, 0, job->z.rows, 1);
 }

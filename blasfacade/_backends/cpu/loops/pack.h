@@ -7,11 +7,13 @@
 
 #include "internal.h"
 
-#ifdef AVX2
-#define PACK_BYTES 32
+#if PACK_BYTES == 64
+#include <immintrin.h>
+#define TARGET __attribute__((target("avx512f,avx512dq,avx512vl,fma")))
+#elif PACK_BYTES == 32
+#include <immintrin.h>
 #define TARGET __attribute__((target("avx2,fma")))
 #else
-#define PACK_BYTES 16
 #define TARGET
 #endif
 #define LOOP static TARGET __attribute__((noinline))
@@ -34,8 +36,12 @@ typedef Bits Mask __attribute__((vector_size(PACK_BYTES)));
 #define EACH_LANE(f, k) f(0, k), f(1, k)
 #elif LANES == 4
 #define EACH_LANE(f, k) f(0, k), f(1, k), f(2, k), f(3, k)
-#else
+#elif LANES == 8
 #define EACH_LANE(f, k) f(0, k), f(1, k), f(2, k), f(3, k), f(4, k), f(5, k), f(6, k), f(7, k)
+#else
+#define EACH_LANE(f, k)                                                                            \
+    f(0, k), f(1, k), f(2, k), f(3, k), f(4, k), f(5, k), f(6, k), f(7, k), f(8, k), f(9, k),      \
+        f(10, k), f(11, k), f(12, k), f(13, k), f(14, k), f(15, k)
 #endif
 
 /* Lane i of the result is lane f(i, k) of a and b laid end to end. */
@@ -51,15 +57,15 @@ typedef Bits Mask __attribute__((vector_size(PACK_BYTES)));
 #define IF_ODD(i, k) ((i) % 2 ? (k) : 0)
 
 /* Runs the body for i from 0 to n in pieces of a constant `count`: `widest`, a power of two of at
-   most 32, and then its halves. */
+   most 64, and then its halves. */
 #define IN_PIECES(i, n, widest, ...)                                                               \
     do {                                                                                           \
         Index i = 0;                                                                               \
         for (; i + (widest) <= (n); i += (widest)) { enum { count = (widest) }; __VA_ARGS__; }     \
         if (i == (n)) break;                                                                       \
-        PIECE(i, n, widest, 16, __VA_ARGS__) PIECE(i, n, widest, 8, __VA_ARGS__)                   \
-        PIECE(i, n, widest, 4, __VA_ARGS__) PIECE(i, n, widest, 2, __VA_ARGS__)                    \
-        PIECE(i, n, widest, 1, __VA_ARGS__)                                                        \
+        PIECE(i, n, widest, 32, __VA_ARGS__) PIECE(i, n, widest, 16, __VA_ARGS__)                  \
+        PIECE(i, n, widest, 8, __VA_ARGS__) PIECE(i, n, widest, 4, __VA_ARGS__)                    \
+        PIECE(i, n, widest, 2, __VA_ARGS__) PIECE(i, n, widest, 1, __VA_ARGS__)                    \
     } while (0)
 #define PIECE(i, n, widest, size, ...)                                                             \
     if (size < (widest) && ((n) & size)) { enum { count = size }; __VA_ARGS__; i += size; }
@@ -72,6 +78,7 @@ typedef Bits Mask __attribute__((vector_size(PACK_BYTES)));
     } while (0)
 #define UNROLLED(k, n) _Pragma("GCC unroll 8") for (int k = 0; k < (n); k++)
 
+enum { AHEAD = 768 };
 typedef float Floats __attribute__((vector_size(PACK_BYTES)));
 typedef double Doubles __attribute__((vector_size(PACK_BYTES)));
 typedef double TwoDoubles __attribute__((vector_size(16)));
@@ -84,10 +91,27 @@ INLINE Pack load(const Number *source, int count) {
     TwoDoubles sixteen;
     double eight;
     float four;
-    if (bytes >= PACK_BYTES) return memcpy(&whole, source, PACK_BYTES), whole;
+    if (bytes >= PACK_BYTES) {
+        memcpy(&whole, source, PACK_BYTES);
+#if PARTS == 2 && PACK_BYTES > 16
+        /* Complex packs are used twice, and would be loaded twice, often across two cache lines. */
+        __asm__("" : "+v"(whole));
+#endif
+        return whole;
+    }
+#if PACK_BYTES == 64
+    if (bytes == 32) return (Pack)_mm512_zextps256_ps512(_mm256_loadu_ps((const float *)source));
+    if (bytes == 16) return (Pack)_mm512_zextps128_ps512(_mm_loadu_ps((const float *)source));
+#endif
     if (bytes == 16) return memcpy(&sixteen, source, 16), (Pack)(Doubles){sixteen[0], sixteen[1]};
     if (bytes == 8) return memcpy(&eight, source, 8), (Pack)(Doubles){eight};
     return memcpy(&four, source, 4), (Pack)(Floats){four};
+}
+
+/* The same in a long line. A load across two cache lines is slow unless both are at hand. */
+INLINE Pack stream(const Number *source, int count) {
+    if (count * sizeof(Number) >= 32) __builtin_prefetch((const void *)((uintptr_t)source + AHEAD));
+    return load(source, count);
 }
 
 INLINE void store(Number *target, int count, Pack pack) {
@@ -110,6 +134,7 @@ INLINE Pack times_i(Pack pack) { return swap_parts(flip(pack, conjugation(1))); 
 
 /* The sum of a pack's numbers, in each of its places. */
 INLINE Pack add_across(Pack pack) {
+    if (WIDTH > 8) pack += SHUFFLE(pack, pack, ACROSS, 8 * PARTS);
     if (WIDTH > 4) pack += SHUFFLE(pack, pack, ACROSS, 4 * PARTS);
     if (WIDTH > 2) pack += SHUFFLE(pack, pack, ACROSS, 2 * PARTS);
     if (WIDTH > 1) pack += SHUFFLE(pack, pack, ACROSS, PARTS);
@@ -161,6 +186,11 @@ INLINE Factor factor(Scalar scalar, int conj_pack) {
 INLINE Pack times(Factor by, Pack pack) {
     if (PARTS == 1 || by.real) return by.straight * pack;
     return by.straight * pack + by.crossed * swap_parts(pack);
+}
+
+INLINE Pack add_times(Pack sum, Factor by, Pack pack) {
+    sum += by.straight * pack;
+    return PARTS == 1 || by.real ? sum : sum + by.crossed * swap_parts(pack);
 }
 
 INLINE int equals(Scalar scalar, double value) {

@@ -29,8 +29,8 @@ enum { RUN = 256 * WIDTH };
 INLINE Pack dot_run(Grid x, int conj_x, Grid y, int conj_y, Index n) {
     Sum sums[4] = {0};
     FOUR_WAYS(i, k, n, x.down == 1 && y.down == 1,
-              sums[k] = add_product(sums[k], load(cell(x, i, 0), count),
-                                    split(load(cell(y, i, 0), count))));
+              sums[k] = add_product(sums[k], stream(cell(x, i, 0), count),
+                                    split(stream(cell(y, i, 0), count))));
     Sum sum = add_sums(add_sums(sums[0], sums[1]), add_sums(sums[2], sums[3]));
     return add_across(settle(sum, conj_x, conj_y));
 }
@@ -43,7 +43,7 @@ INLINE double add_lanes(const Pack packs[4]) {
 /* The sum over all parts of `term`, an expression in the pack `v`. */
 #define RETURN_SUM(term)                                                                           \
     Pack sums[4] = {0};                                                                            \
-    FOUR_WAYS(i, k, n, x.down == 1, Pack v = load(cell(x, i, 0), count); sums[k] += term);         \
+    FOUR_WAYS(i, k, n, x.down == 1, Pack v = stream(cell(x, i, 0), count); sums[k] += term);         \
     return add_lanes(sums)
 
 INLINE double sum_magnitudes(Grid x, Index n) { RETURN_SUM(absolute(v)); }

@@ -7,26 +7,35 @@
 
 /* In every lane of the `count` numbers. The other lanes mean nothing. */
 INLINE Pack scores(const Number *numbers, int count, Real sign) {
-    Pack parts = absolute(load(numbers, count));
+    Pack parts = absolute(stream(numbers, count));
     return sign * (PARTS == 1 ? parts : parts + swap_parts(parts));
 }
 
 INLINE Pack higher(Pack a, Pack b) {
-#if defined(AVX2) && REAL_BYTES == 4
-    return __builtin_ia32_maxps256(a, b);
-#elif defined(AVX2)
-    return __builtin_ia32_maxpd256(a, b);
+#if PACK_BYTES == 64
+    return REAL_BYTES == 4 ? (Pack)_mm512_max_ps((__m512)a, (__m512)b)
+                           : (Pack)_mm512_max_pd((__m512d)a, (__m512d)b);
+#elif PACK_BYTES == 32
+    return REAL_BYTES == 4 ? (Pack)_mm256_max_ps((__m256)a, (__m256)b)
+                           : (Pack)_mm256_max_pd((__m256d)a, (__m256d)b);
 #else
     Mask first = a > b;
     return (Pack)(((Mask)a & first) | ((Mask)b & ~first));
 #endif
 }
 
-INLINE int any(Mask mask) {
-    int64_t words[PACK_BYTES / 8], all = 0;
-    memcpy(words, &mask, PACK_BYTES);
-    UNROLLED(k, PACK_BYTES / 8) all |= words[k];
-    return all != 0;
+/* A bit for each lane that is set. */
+INLINE unsigned bits_of(Mask mask) {
+#if PACK_BYTES == 64
+    return REAL_BYTES == 4 ? _mm512_movepi32_mask((__m512i)mask)
+                           : _mm512_movepi64_mask((__m512i)mask);
+#elif PACK_BYTES == 32
+    return REAL_BYTES == 4 ? _mm256_movemask_ps((__m256)mask) : _mm256_movemask_pd((__m256d)mask);
+#else
+    unsigned bits = 0;
+    UNROLLED(k, LANES) bits |= mask[k] & 1 << k;
+    return bits;
+#endif
 }
 
 /* Of n >= count numbers, taken `count` at a time; NaN if any score is. Scores have one sign, so
@@ -45,10 +54,11 @@ INLINE Real top_score(Grid x, Index n, int count, Real sign) {
     for (; i < n; i += count) TAKE(0, least(i, n - count));
     top = higher(higher(tops[0], tops[1]), higher(tops[2], tops[3]));
     sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    if (count > 8) top = higher(top, SHUFFLE(top, top, ACROSS, 8 * PARTS));
     if (count > 4) top = higher(top, SHUFFLE(top, top, ACROSS, 4 * PARTS));
     if (count > 2) top = higher(top, SHUFFLE(top, top, ACROSS, 2 * PARTS));
     if (count > 1) top = higher(top, SHUFFLE(top, top, ACROSS, PARTS));
-    return any(sum != sum) ? NAN : top[0];
+    return bits_of(sum != sum) ? NAN : top[0];
 }
 
 /* Finds the first run with the top score, and only then the place in it. */
@@ -61,15 +71,13 @@ INLINE Index find_top(Grid x, Index n, int count, Real sign) {
         Real value = top_score(from(x, i, 0), least(run, n - i), count, sign);
         if (!(value <= top)) top = value, place = i;
     }
-    for (; count > 1 && place + count < n; place += count) {
+    for (;; place += count) {
+        place = least(place, n - count);
         Pack values = scores(cell(x, place, 0), count, sign);
-        if (any((values == top) | (values != values))) break;
+        unsigned found = bits_of((values == top) | (values != values)) & ((1 << count * PARTS) - 1);
+        if (found) return place + __builtin_ctz(found) / PARTS;
+        if (place == n - count) return place; /* another thread has written to x */
     }
-    for (; place < n - 1; place++) {
-        Real value = scores(cell(x, place, 0), 1, sign)[0];
-        if (value == top || isnan(value)) break;
-    }
-    return place;
 }
 
 LOOP void search(const Reduction *job) {

@@ -1,49 +1,153 @@
-/* Threads that live for one call, so that none spins afterwards or is lost in a fork. */
+/* A team of threads that nobody has to wait for.
+
+   OpenBLAS gives each of its threads a fixed share and lets idle ones spin for a tenth of a second,
+   so two copies of it stall each other. Here a member that is late loses its pieces to the others,
+   and an idle one soon sleeps. */
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "internal.h"
 
-enum { MAX_THREADS = 16 };
-
-int processors;
-
-/* Counts as OpenBLAS does, so that a limit set for it holds here too. */
-__attribute__((constructor)) static void count_processors(void) {
-    processors = most(sysconf(_SC_NPROCESSORS_ONLN), 1);
-#ifdef __linux__
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) processors = CPU_COUNT(&allowed);
-#endif
-    const char *limit = getenv("OPENBLAS_NUM_THREADS");
-    if (!limit) limit = getenv("OMP_NUM_THREADS");
-    if (limit && atoi(limit) > 0) processors = least(processors, atoi(limit));
-}
+enum { SPIN_NANOSECONDS = 200000 };
+enum { WAKES = 3 }; /* each member wakes as many others, so that the caller pays for few */
+enum { IDLE, CALLED, WORKING, DISMISSED };
 
 typedef struct {
-    Work *work;
-    void *context;
-    int pieces;
-    atomic_int next;
-} Team;
+    _Alignas(128) atomic_int state;
+    atomic_int pieces_left;
+    _Alignas(128) atomic_int asleep;
+    pthread_mutex_t lock;
+    pthread_cond_t bell;
+    pthread_t thread;
+} Member;
 
-static void *take_pieces(void *shared) {
-    Team *team = shared;
-    for (int piece; (piece = team->next++) < team->pieces;) team->work(team->context, piece);
-    return NULL;
+int processors;
+static Member members[MAX_THREADS]; /* the first is the caller */
+static int hired = 1;
+static pthread_mutex_t in_use = PTHREAD_MUTEX_INITIALIZER;
+static _Alignas(128) struct { Work *work; void *context; int pieces, threads; } task;
+
+static void relax(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
 }
 
-/* A thread that starts late, or not at all, leaves its share to the others. */
+static long long nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+static void wake(Member *member) {
+    if (!member->asleep) return;
+    pthread_mutex_lock(&member->lock);
+    member->asleep = 0;
+    pthread_mutex_unlock(&member->lock);
+    pthread_cond_signal(&member->bell);
+}
+
+/* Returns once the member has been called, or woken for a call that is already over. */
+static void rest(Member *member) {
+    for (long long end = nanoseconds() + SPIN_NANOSECONDS; nanoseconds() < end; sched_yield())
+        for (int turn = 0; turn < 128; turn++, relax())
+            if (member->state != IDLE) return;
+    pthread_mutex_lock(&member->lock);
+    member->asleep = 1;
+    while (member->asleep && member->state == IDLE) pthread_cond_wait(&member->bell, &member->lock);
+    member->asleep = 0;
+    pthread_mutex_unlock(&member->lock);
+}
+
+static int first_piece(int rank) { return task.pieces * rank / task.threads; }
+
+/* Its own share comes first: that is the same in each call, so it may still be in the cache. */
+static void take_pieces(int rank) {
+    for (int next = WAKES * rank + 1; next <= WAKES * (rank + 1) && next < task.threads; next++)
+        wake(&members[next]);
+    for (int turn = 0; turn < task.threads; turn++) {
+        int owner = (rank + turn) % task.threads, left;
+        while (members[owner].pieces_left > 0 && (left = members[owner].pieces_left--) > 0)
+            task.work(task.context, first_piece(owner + 1) - left);
+    }
+}
+
+static void *serve(void *self) {
+    Member *member = self;
+    for (;; rest(member)) {
+        int state = CALLED;
+        if (atomic_compare_exchange_strong(&member->state, &state, WORKING)) {
+            take_pieces(member - members);
+            atomic_store_explicit(&member->state, IDLE, memory_order_release);
+        } else if (state == DISMISSED) return NULL;
+    }
+}
+
+static int hire(Member *member) {
+    *member = (Member){.lock = PTHREAD_MUTEX_INITIALIZER, .bell = PTHREAD_COND_INITIALIZER};
+    return pthread_create(&member->thread, NULL, serve, member) == 0;
+}
+
+/* Calls off a member that has not started, and waits for one that has. */
+static void release(Member *member) {
+    int state = CALLED;
+    if (member->state == CALLED) atomic_compare_exchange_strong(&member->state, &state, IDLE);
+    for (unsigned turn = 1; member->state != IDLE; turn++, relax())
+        if (turn % 128 == 0) sched_yield();
+}
+
 void in_parallel(Work *work, void *context, int pieces, int threads) {
-    Team team = {work, context, pieces, 0};
-    pthread_t others[MAX_THREADS];
-    int wanted = least(least(threads, processors), MAX_THREADS) - 1, started = 0;
-    while (started < wanted && pthread_create(&others[started], NULL, take_pieces, &team) == 0)
-        started++;
-    take_pieces(&team);
-    while (started > 0) pthread_join(others[--started], NULL);
+    /* Callers that come at once already fill the cores. */
+    if (pthread_mutex_trylock(&in_use) != 0) {
+        for (int piece = 0; piece < pieces; piece++) work(context, piece);
+        return;
+    }
+    while (hired < threads && hire(&members[hired])) hired++;
+    task.work = work, task.context = context;
+    task.pieces = pieces, task.threads = least(threads, hired);
+    for (int rank = 0; rank < task.threads; rank++) {
+        int share = first_piece(rank + 1) - first_piece(rank);
+        atomic_store_explicit(&members[rank].pieces_left, share, memory_order_release);
+        atomic_store_explicit(&members[rank].state, CALLED, memory_order_release);
+    }
+    take_pieces(0);
+    for (int rank = 1; rank < task.threads; rank++) release(&members[rank]);
+    pthread_mutex_unlock(&in_use);
+}
+
+/* Threads do not survive a fork, so they end before it and are hired again when needed. */
+static void before_fork(void) {
+    pthread_mutex_lock(&in_use);
+    while (hired > 1) {
+        Member *member = &members[--hired];
+        member->state = DISMISSED;
+        wake(member);
+        pthread_join(member->thread, NULL);
+    }
+}
+
+static void after_fork(void) { pthread_mutex_unlock(&in_use); }
+
+static Index setting(const char *name, Index otherwise) {
+    const char *text = getenv(name);
+    return text && atoi(text) > 0 ? atoi(text) : otherwise;
+}
+
+/* Counts as OpenBLAS does, so that a limit set for it holds here too. */
+__attribute__((constructor)) static void set_up(void) {
+    Index count = most(sysconf(_SC_NPROCESSORS_ONLN), 1);
+#ifdef __linux__
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) count = CPU_COUNT(&allowed);
+#endif
+    count = least(count, setting("OPENBLAS_NUM_THREADS", setting("OMP_NUM_THREADS", count)));
+    processors = least(setting("BLASFACADE_NUM_THREADS", count), MAX_THREADS);
+    pthread_atfork(before_fork, after_fork, after_fork);
 }
