@@ -1,7 +1,6 @@
 """Runs suites in a worker process, so that a crash loses only the case that caused it."""
 
 import json
-import multiprocessing
 import os
 import pkgutil
 import platform
@@ -10,18 +9,17 @@ import sys
 import time
 import traceback
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from .report import duration, read
-from .suite import Case, Settings
+from .suite import Case, Settings, new_process
 
 SUITES = {
     "cpu-small": "cpu.small:SUITE",
-    "cpu-large": "cpu.large:SUITE",
+    "cpu-mid": "cpu.vendor:MID",
+    "cpu-large": "cpu.vendor:LARGE",
     "cpu-programs": "cpu.programs:SUITE",
     "cpu-threads": "cpu.threads:SUITE",
     "cpu-dask": "cpu.chunks:SUITE",
@@ -43,8 +41,7 @@ CRASHES_PER_GROUP = 2  # a new worker takes seconds to start
 def run(names: list[str], settings: Settings, only: str, out: Path) -> None:
     """Write NAME.jsonl for each suite: a line that describes it, then a line for each case."""
     out.mkdir(parents=True, exist_ok=True)
-    new_worker = partial(ProcessPoolExecutor, 1, multiprocessing.get_context("spawn"))
-    worker = new_worker()
+    worker = new_process()
     for name in names:
         path, crash = out / f"{name}.jsonl", ""
         path.unlink(missing_ok=True)
@@ -56,7 +53,7 @@ def run(names: list[str], settings: Settings, only: str, out: Path) -> None:
             except Exception as error:
                 outcome = problem(error)
                 worker.shutdown()
-                worker = new_worker()
+                worker = new_process()
             if len(read(path)) == lines:
                 append(path, {"group": "the suite", "name": "stopped early", **outcome})
                 break

@@ -1,8 +1,10 @@
 """What a suite is made of, and the checks and host timers that suites share."""
 
+import multiprocessing
 import time
 import timeit
 from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -49,6 +51,19 @@ class Suite:
     targets: tuple[Target, ...]
 
 
+def new_process() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
+def let_threads_sleep() -> None:
+    """Idle threads of a BLAS spin for a while, and would slow a contender that has its own."""
+    for _ in range(50):
+        start = time.process_time()
+        time.sleep(0.006)  # longer than a clock tick, when other threads' times are brought up
+        if time.process_time() - start < 0.001:
+            break
+
+
 def require_small(who: str, error: float, dtype: Any) -> None:
     """The bound leaves room for sums of 2^26 terms taken in different orders."""
     if not error <= (1e-3 if np.finfo(dtype).bits == 32 else 1e-10):
@@ -66,18 +81,19 @@ def time_loops(
     loops: Mapping[str, Loop],
     *,
     rounds: int = 7,
+    streak: int = 1,
     batch: float = 0.01,
     wait: Call = lambda: None,
-    rest: float = 0,
+    rest: bool = False,
 ) -> Seconds:
     """The best wall-clock time of one call. Contenders take turns, so that drift hits them all.
 
     A loop makes the number of calls it is given, chosen to fill about `batch` seconds. `wait` ends
-    each batch, inside the timing. `rest` seconds before each let spinning threads go to sleep.
+    each batch, inside the timing. A turn is `streak` batches. With `rest`, it starts once the last
+    contender's threads have stopped spinning.
     """
 
     def per_call(loop: Loop, count: int) -> float:
-        time.sleep(rest)
         wait()
         start = time.perf_counter()
         loop(count)
@@ -88,8 +104,11 @@ def time_loops(
     times: dict[str, list[float]] = {who: [] for who in loops}
     for _ in range(rounds):
         for who, loop in loops.items():
-            times[who].append(per_call(loop, counts[who]))
-            counts[who] = max(1, round(batch / min(times[who])))
+            if rest:
+                let_threads_sleep()
+            for _ in range(streak):
+                times[who].append(per_call(loop, counts[who]))
+                counts[who] = max(1, round(batch / min(times[who])))
     return {who: min(each) for who, each in times.items()}
 
 

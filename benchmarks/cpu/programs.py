@@ -10,7 +10,17 @@ import numpy as np
 from examples.conjugate_gradient import conjugate_gradient, positive_definite_system
 from examples.lu import lu
 
-from ..suite import OURS, Call, Case, Seconds, Settings, Suite, Target, require_close, time_calls
+from ..suite import (
+    OURS,
+    Call,
+    Case,
+    Seconds,
+    Settings,
+    Suite,
+    Target,
+    require_close,
+    time_calls,
+)
 
 STEPS = 50
 
@@ -58,7 +68,7 @@ def solves(n: int, order: str) -> dict[str, Call]:
 def measure(make: Callable[..., dict[str, Call]], n: int, order: str, quick: bool) -> Seconds:
     calls = make(n, order)
     require_close(OURS, calls[OURS](), calls["NumPy"]())
-    return time_calls(calls, rounds=1) if quick else time_calls(calls, batch=0.1, rest=0.2)
+    return time_calls(calls, rounds=1, streak=1 if quick else 3, rest=not quick)
 
 
 def cases(settings: Settings) -> Iterator[Case]:

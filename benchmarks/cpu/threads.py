@@ -1,70 +1,87 @@
 """NumPy's and SciPy's wheels each carry an OpenBLAS, whose idle threads spin and take the cores."""
 
-import multiprocessing
 import os
 import time
-import timeit
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from itertools import product
-from statistics import median
 from unittest import mock
 
 import numpy as np
 
 import blasfacade as bf
 
-from ..suite import OURS, Case, Seconds, Settings, Suite, Target, require_close
+from ..suite import (
+    OURS,
+    Call,
+    Case,
+    Seconds,
+    Settings,
+    Suite,
+    Target,
+    let_threads_sleep,
+    new_process,
+    require_close,
+)
 
-APART = "no mixing"
+APART = "each in a loop of its own"
 ONE_THREAD = "NumPy's pool limited to 1"
-REMEDIES = ("no remedy", "OPENBLAS_THREAD_TIMEOUT=4", "OPENBLAS_NUM_THREADS=1", ONE_THREAD)
+REMEDIES = ("no remedy", "OPENBLAS_THREAD_TIMEOUT=4", "OPENBLAS_THREAD_TIMEOUT=16", ONE_THREAD)
+JOBS = {"gemv": 1500, "gemm": 300}  # the first runs in our own loops, the second in SciPy's BLAS
 
 
-def time_pair(routine: str, n: int, remedy: str, quick: bool) -> float:
-    """Seconds for one product by NumPy and one by us: in turns, or each in a loop of its own."""
+def mean_time(call: Call, quick: bool) -> float:
+    """The fight comes and goes, so the best batch would hide it."""
+    let_threads_sleep()
+    call()
+    count, start = 0, time.perf_counter()
+    while (spent := time.perf_counter() - start) < (0 if quick else 0.2) or not count:
+        call()
+        count += 1
+    return spent / count
+
+
+def time_pair(routine: str, apart: bool, quick: bool) -> float:
+    """Seconds for one product by NumPy and one by us."""
+    rng, n = np.random.default_rng(0), 32 if quick else JOBS[routine]
+    a, b = rng.standard_normal((n, n)), rng.standard_normal((n, n) if routine == "gemm" else n)
+    c = np.empty_like(b)
+    ours, numpys = partial(getattr(bf, routine), a, b, c), partial(np.matmul, a, b, c.copy())
+    require_close(OURS, ours(), numpys())
+    calls = [ours, numpys] if apart else [lambda: (numpys(), ours())]
+    return sum(mean_time(call, quick) for call in calls)
+
+
+def time_pairs(remedy: str, quick: bool) -> dict[str, float]:
     if remedy == ONE_THREAD:
         from threadpoolctl import ThreadpoolController
 
         pools = ThreadpoolController()
         paths = [pool["filepath"] for pool in pools.info() if "numpy" in pool["filepath"]]
         pools.select(filepath=paths).limit(limits=1)
-    rng = np.random.default_rng(0)
-    a, b = rng.standard_normal((n, n)), rng.standard_normal((n, n) if routine == "gemm" else n)
-    c = np.empty_like(b)
-    ours, numpys = partial(getattr(bf, routine), a, b, c), partial(np.matmul, a, b, c)
-    require_close(OURS, ours(), a @ b)
-    calls = [ours, numpys] if remedy == APART else [lambda: (numpys(), ours())]
-    # The fight comes and goes, so the best batch would hide it.
-    count, rest = 1 if quick else 100, partial(time.sleep, 0 if quick else 0.2)
-    return sum(median(timeit.repeat(call, rest, number=count)) for call in calls) / count
+    return {routine: time_pair(routine, remedy == APART, quick) for routine in JOBS}
 
 
 @cache
-def in_new_process(routine: str, n: int, remedy: str, quick: bool) -> float:
+def in_new_process(remedy: str, quick: bool) -> dict[str, float]:
     """OpenBLAS reads its variables once, when it is loaded."""
     variable, _, value = remedy.partition("=")
-    with (
-        mock.patch.dict(os.environ, {variable: value} if value else {}),
-        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process,
-    ):
-        return process.submit(time_pair, routine, n, remedy, quick).result()
+    with mock.patch.dict(os.environ, {variable: value} if value else {}), new_process() as process:
+        return process.submit(time_pairs, remedy, quick).result()
 
 
-def measure(routine: str, n: int, remedy: str, quick: bool) -> Seconds:
-    mixed, apart = (in_new_process(routine, n, each, quick) for each in (remedy, APART))
+def measure(routine: str, remedy: str, quick: bool) -> Seconds:
+    mixed, apart = (in_new_process(each, quick)[routine] for each in (remedy, APART))
     return {OURS: mixed, APART: apart}
 
 
 def cases(settings: Settings) -> Iterator[Case]:
-    jobs = [("gemv", 32)] if settings.quick else [("gemv", 1500), ("gemm", 300)]
-    for remedy, (routine, n) in product(REMEDIES, jobs):
-        yield Case(remedy, f"({routine} {n})", partial(measure, routine, n, remedy, settings.quick))
+    for routine, remedy in product(JOBS, REMEDIES):
+        yield Case(routine, f"with {remedy}", partial(measure, routine, remedy, settings.quick))
 
 
 SUITE = Suite(
-    "A loop that alternates NumPy's @ with a blasfacade call",
+    "NumPy's @ and a blasfacade call in turns: gemv at n = 1500, gemm at n = 300",
     cases,
-    tuple(Target(f"With {remedy}", (APART,), only=f"^{remedy}") for remedy in REMEDIES),
+    tuple(Target(f"With {remedy}", (APART,), only=f"{remedy}$") for remedy in REMEDIES),
 )

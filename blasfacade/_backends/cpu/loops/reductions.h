@@ -43,7 +43,7 @@ INLINE double add_lanes(const Pack packs[4]) {
 /* The sum over all parts of `term`, an expression in the pack `v`. */
 #define RETURN_SUM(term)                                                                           \
     Pack sums[4] = {0};                                                                            \
-    FOUR_WAYS(i, k, n, x.down == 1, Pack v = stream(cell(x, i, 0), count); sums[k] += term);         \
+    FOUR_WAYS(i, k, n, x.down == 1, Pack v = stream(cell(x, i, 0), count); sums[k] += term);       \
     return add_lanes(sums)
 
 INLINE double sum_magnitudes(Grid x, Index n) { RETURN_SUM(absolute(v)); }
