@@ -23,6 +23,7 @@ SUITES = {
     "cpu-programs": "cpu.programs:SUITE",
     "cpu-threads": "cpu.threads:SUITE",
     "cpu-dask": "cpu.chunks:SUITE",
+    "cpu-extras": "cpu.small:EXTRAS",
     "cpu-nn": "nn:CPU",
     "gpu-small": "gpu.small:SUITE",
     "gpu-level1": "gpu.large:LEVEL1",

@@ -171,8 +171,10 @@ def _product(
     task = partial(_multiply, routine)
     parts = _blockwise(task, f"k{axes}", like, *_scalar(alpha), *operands, summed="k")
     meta = meta_from_array(like, ndim=len(axes))
+    # Parts of a vector are small, so one task can hold many, and fewer tasks are scheduled.
+    fan_in = 32 if len(axes) == 1 else None
     total: da.Array = da.reduction(
-        parts, _add, _add, axis=0, dtype=like.dtype, concatenate=False, meta=meta
+        parts, _add, _add, 0, dtype=like.dtype, split_every=fan_in, concatenate=False, meta=meta
     )
     if addend is None or _stand_in(beta) == 0:
         return total

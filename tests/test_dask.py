@@ -155,6 +155,13 @@ def test_empty_chunks_are_harmless():
     assert bfd.axpy(1, one, np.array([2.0])).compute().tolist() == [5]
 
 
+def test_sums_of_more_parts_than_one_task_takes():
+    A = np.arange(140.0).reshape(2, 70)
+    a = da.from_array(A, (2, 1))
+    assert bfd.gemv(a, A[0]).compute().tolist() == (A @ A[0]).tolist()
+    assert bfd.gemm(a, a, trans_b="T").compute().tolist() == (A @ A.T).tolist()
+
+
 def test_the_matrix_keeps_its_chunks():
     a, x, y = da.ones((6, 8), chunks=(3, 4)), da.ones(8, chunks=3), da.ones(6, chunks=5)
     assert bfd.ger(y, x, a).chunks == a.chunks

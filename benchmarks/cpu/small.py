@@ -120,12 +120,34 @@ def cases(settings: Settings) -> Iterator[Case]:
             yield Case(group, name, partial(measure, name, *forms, quick=settings.quick))
 
 
+def measure_after_extras(name: str, quick: bool) -> Seconds:
+    import torch
+
+    import blasfacade.dask
+
+    with bf.monitor():
+        bf.scal(2, torch.ones(N))
+        blasfacade.dask.nrm2(np.ones(N)).compute(scheduler="sync")
+    return measure(name, *CALLS["core"][name], quick=quick)
+
+
+def extras_cases(settings: Settings) -> Iterator[Case]:
+    for name in CALLS["core"]:
+        yield Case("core", name, partial(measure_after_extras, name, settings.quick))
+
+
+CORE_TARGETS = (
+    Target("Core five: mean at most 0.8 x SciPy's time", ("SciPy",), 1 / 0.8, "mean", CORE),
+    Target("Core five: none over 1.25 x SciPy's time", ("SciPy",), 1 / 1.25, only=CORE),
+)
+EXTRAS = Suite(
+    "Small CPU calls after using PyTorch, Dask and a monitor", extras_cases, CORE_TARGETS
+)
 SUITE = Suite(
     "Small CPU calls: n = 16",
     cases,
     (
-        Target("Core five: mean at most 0.8 x SciPy's time", ("SciPy",), 1 / 0.8, "mean", CORE),
-        Target("Core five: none over 1.25 x SciPy's time", ("SciPy",), 1 / 1.25, only=CORE),
+        *CORE_TARGETS,
         Target("All: mean no slower than SciPy", ("SciPy",), 1, "mean"),
         Target("All: mean at most 0.8 x SciPy's time", ("SciPy",), 1 / 0.8, "mean"),
     ),
