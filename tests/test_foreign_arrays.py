@@ -138,3 +138,12 @@ def test_cupy_and_torch_streams_are_ordered_both_ways(backend, cupy, torch, stre
             check_ordering(cupy, theirs, stream, lambda x, y: bf.axpy(1, wrap(x), y))
         else:
             check_ordering(cupy, stream, theirs, lambda x, y: bf.axpy(1, x, wrap(y)))
+
+
+def test_any_refusal_to_export_is_a_dtype_error():
+    class Deleted(Foreign):
+        def __dlpack__(self, **keywords):
+            raise RuntimeError("the array was deleted")
+
+    with pytest.raises(bf.DTypeError, match="^nrm2: x .*deleted"):
+        bf.nrm2(Deleted(np.ones(2)))

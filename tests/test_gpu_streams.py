@@ -175,3 +175,19 @@ a, x, total = (torch.from_numpy(v).cuda() for v in values)
 graph = torch.cuda.CUDAGraph()
 with torch.cuda.graph(graph):"""
     assert first_calls_in_a_capture(before, "graph.replay()") == FIRST_RESULTS
+
+
+@on("cupy_vendor")
+def test_many_busy_streams_give_the_same_bits(backend, cupy):
+    a = backend.array(random((64, 20000), "float32"))
+    results = backend.array(np.zeros((12, 3, 64, 64), "float32"))
+    streams = [cupy.cuda.Stream(non_blocking=True) for _ in results]
+    cupy.cuda.Device().synchronize()
+    for turn in range(3):
+        for stream, result in zip(streams, results, strict=True):
+            with stream:
+                bf.gemm(a, a, result[turn], trans_b="T")
+    cupy.cuda.Device().synchronize()
+    got = backend.numpy(results)
+    assert (got == got[0, 0]).all()
+    assert_close(got[0, 0], backend.numpy(a).astype(float) @ backend.numpy(a).T, roundings=200)

@@ -146,3 +146,9 @@ def test_subnormals_are_not_flushed(backend):
             if np.any((result if np.isscalar(result) else backend.numpy(result)) != units * unit):
                 flushed.append((name, dtype, n))
     assert flushed == []
+
+
+def test_a_real_factor_scales_the_parts_separately(backend):
+    for dtype, n in itertools.product(COMPLEX, (3, 40, 1000)):
+        got = backend.numpy(bf.scal(2.0, backend.array(np.full(n, complex(np.inf, 1), dtype))))
+        assert_array_equal([got.real, got.imag], [[np.inf] * n, [2] * n])

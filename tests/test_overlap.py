@@ -133,3 +133,10 @@ def test_swapping_a_view_with_itself_does_nothing(backend):
     for x, y in [(a, a), (a[1], a[1]), (a[:, 2], a.T[2]), (a[::2, 1:], a[::2, 1:])]:
         assert bf.swap(x, y) is None
     assert_array_equal(backend.numpy(a), values)
+
+
+def test_swapping_two_readings_of_the_same_bytes_is_refused(torch):
+    x, t = np.ones(3), torch.ones(3, dtype=torch.complex64)
+    for pair in [(x, x.view(x.dtype.newbyteorder())), (t, t.conj()), (t, torch._neg_view(t))]:
+        with pytest.raises(bf.ArgumentError, match="^swap: .*overlap"):
+            bf.swap(*pair)

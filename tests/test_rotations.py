@@ -130,3 +130,20 @@ def test_rotmg_feeds_rotm(backend):
     *_, x1, param = bf.rotmg(3, 7, a[0, 0, ...], a[1, 0, ...])
     bf.rotm(a[0], a[1], param)
     assert backend.numpy(a)[:, 0] == pytest.approx([x1, 0], abs=1e-14)
+
+
+def test_byte_order_and_precision_of_rotation_arguments():
+    assert is_single(bf.rotg(np.array(1, ">f4"), np.array(2, ">f4")))
+    for dtype in (">f8", np.longdouble, int):
+        x, y = np.array([[1.0], [10.0]])
+        bf.rotm(x, y, np.array([-1, 1, 2, 3, 4], dtype))
+        assert (x[0], y[0]) == (31, 42)
+
+
+def test_a_monitor_sees_the_rotations_made():
+    with bf.monitor() as watch:
+        for make, rest in (bf.rotg, [1]), (bf.rotmg, [1, 1, 1]):
+            make(2, *rest)
+            assert watch.query("rawcode") is bf.Status.SUCCESS
+            make(np.nan, *rest)
+            assert watch.query("rawcode") is bf.Status.NOT_FINITE

@@ -155,3 +155,12 @@ def test_calls_can_be_captured_by_torch(backend, torch):
 
     for name in ("axpy", "gemv", "gemm", "dotc"):
         check_sample(backend, name, "complex64", 3, replayed, extent="ordinary", alpha="any", m=9)
+
+
+def test_a_forward_mode_tangent_is_refused(torch):
+    forward_ad = torch.autograd.forward_ad
+    with forward_ad.dual_level():
+        dual = forward_ad.make_dual(torch.ones(2), torch.ones(2))
+        with pytest.raises(bf.ArgumentError, match="^scal: x .*tangent"):
+            bf.scal(3, dual)
+        assert bf.asum(dual.detach()) == 2

@@ -16,7 +16,7 @@ from blasfacade._arrays.operand cimport (
 )
 from blasfacade._backends.records cimport Index
 
-from blasfacade._errors import DeviceError, DTypeError
+from blasfacade._errors import BlasError, DeviceError, DTypeError
 
 
 cdef struct Tensor:
@@ -79,7 +79,9 @@ cdef class DLPackLibrary(Library):
                     f"{operand.name} is on DLPack device type {int(device_type)}, "
                     "but only the host and CUDA are supported"
                 )
-        except BufferError as error:
+        except BlasError:
+            raise
+        except Exception as error:  # producers refuse with all sorts
             raise DTypeError(f"{operand.name} cannot be exported by DLPack: {error}") from error
 
         cdef Tensor *tensor = open_capsule(operand)

@@ -12,14 +12,19 @@ from blasfacade._backends.records cimport Index, is_complex
 from blasfacade._errors import ArgumentError, DeviceError, DTypeError
 
 
+cdef bint has_tangent(forward_ad, tensor) except -1:
+    return forward_ad.unpack_dual(tensor).tangent is not None
+
+
 @cython.final
 cdef class TorchLibrary(Library):
-    cdef object torch, strided, increment_version
+    cdef object torch, strided, increment_version, forward_ad
     cdef dict dtypes
 
     def __init__(self, torch):
         self.torch, self.strided, self.dtypes = torch, torch.strided, {}
         self.increment_version = torch.autograd.graph.increment_version
+        self.forward_ad = torch.autograd.forward_ad
 
     cdef int describe(self, Operand operand) except -1:
         tensor = operand.array
@@ -31,6 +36,11 @@ cdef class TorchLibrary(Library):
             raise ArgumentError(
                 f"{operand.name} requires grad, and autograd cannot record this call; "
                 "detach it, or call under torch.no_grad()"
+            )
+        if self.forward_ad._current_level >= 0 and has_tangent(self.forward_ad, tensor):
+            raise ArgumentError(
+                f"{operand.name} has a forward-mode tangent, which this call would leave stale; "
+                "detach it"
             )
         if tensor.is_cuda:
             operand.device = tensor.get_device()

@@ -54,6 +54,19 @@ cdef object wrong_dtype(Operand operand, Operand first):
     return DTypeError(f"{found}, but {first.name} is {dtype_name(first)}; a call takes one dtype")
 
 
+cdef list owners_from(Operand operand):
+    """What holds the callers' memory. Scratch is left out: it must be freed in stream order."""
+    cdef list owners = []
+    cdef Operand given
+    while operand is not None:
+        given = operand
+        while given.origin is not None:
+            given = given.origin
+        owners += [given.array, given.owner]
+        operand = operand.next
+    return owners
+
+
 @cython.no_gc
 @cython.freelist(8)
 cdef class Call:
@@ -190,7 +203,8 @@ cdef class Call:
             return 0
         cdef Scratch converted = self.gpu.scratch(item_size(self.dtype))
         convert_number(self.gpu.queue, number_of(operand), self.dtype, converted.data)
-        operand.owner, scalar.device = (operand.owner, converted), converted.data
+        operand.origin = operand.duplicate()
+        operand.owner, scalar.device = converted, converted.data
         return 0
 
     cdef int prepare(self, Operand operand, bint reads) except -1:
@@ -275,4 +289,4 @@ cdef class Call:
             return 0
         if release == WAIT_UNTIL_DONE:
             return self.gpu.queue.synchronize()
-        return self.gpu.keep_alive(self.first)
+        return self.gpu.keep_alive(owners_from(self.first))

@@ -29,6 +29,8 @@ from blasfacade._core.overlap cimport overlap, same_elements
 from blasfacade._core.scalars cimport fetch_scalar, number_of
 from blasfacade._core.staging cimport is_usable
 
+import numpy as np
+
 from blasfacade._errors import ArgumentError, DTypeError, ShapeError
 
 
@@ -40,6 +42,10 @@ cdef inline Number element_of(Operand vector, int index) noexcept:
     cdef Number number = number_of(vector)
     number.data += index * vector.strides[0]
     return number
+
+
+cdef inline bint read_alike(Operand x, Operand y) noexcept:
+    return x.swapped == y.swapped and x.conj == y.conj and x.neg == y.neg
 
 
 @cython.final
@@ -73,7 +79,7 @@ cdef class Elementwise(MatrixCall):
 
     cpdef swap(self, x, y):
         cdef Operand first = self.output(self.input("x", x)), second = self.paired_output(first, y)
-        if not same_elements(first, second):
+        if not (same_elements(first, second) and read_alike(first, second)):
             self.require_disjoint(first, second)
             self.run(SWAP, first, second, True)
 
@@ -193,6 +199,8 @@ cdef class Elementwise(MatrixCall):
         cdef int i
         if isinstance(param, (list, tuple)):
             shape = (len(param),)
+        elif type(param) is np.ndarray:  # in any byte order and precision
+            shape = param.shape
         else:
             operand = describe("param", param)
             shape = shape_of(operand)

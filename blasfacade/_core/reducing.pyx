@@ -94,6 +94,7 @@ cdef class Reducing(MatrixCall):
             self.reduce_into(&number, op, x, y)
             return number.index if dtype == INT64 else numpy_scalar(&number, dtype)
         if result is None and self.gpu is not None and dtype == INT64:
+            self.gpu.refuse_capture()
             index = self.gpu.scratch(sizeof(Index))
             self.reduce_into(index.data, op, x, y)
             self.finish(None)

@@ -9,6 +9,8 @@ from blasfacade._arrays.numpy_arrays cimport numpy_scalar
 from blasfacade._backends.records cimport COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, Scalar
 from blasfacade._backends.vendor cimport HostScalar, store
 from blasfacade._core.scalars cimport fetch_scalar
+from blasfacade._core.settings cimport current_settings
+from blasfacade._core.watch cimport Monitor
 
 import numpy as np
 
@@ -19,7 +21,8 @@ cdef double GAMMA = 4096
 cdef bint is_single(value) except -1:
     if type(value) is float:
         return False
-    return str(getattr(value, "dtype", "")).endswith(("float32", "complex64"))
+    dtype = getattr(value, "dtype", "")
+    return str(getattr(dtype, "name", dtype)).endswith(("float32", "complex64"))
 
 
 cdef Scalar read(str name, value, bint real, bint single) except *:
@@ -33,6 +36,12 @@ cdef object number(double re, double im, int dtype):
     cdef HostScalar slot
     cdef Scalar scalar = Scalar(re, im, NULL, False)
     return numpy_scalar(store(&slot, &scalar, dtype), dtype)
+
+
+cdef tuple monitored(tuple results):
+    for watch in current_settings().monitors:
+        (<Monitor>watch).raised |= not np.isfinite(np.hstack(results)).all()
+    return results
 
 
 cdef inline double largest_part(Scalar z) noexcept:
@@ -56,7 +65,7 @@ def givens(a, b, str prefix):
     if prefix in ("c", "z") or not (f.real and g.real):
         dtype = COMPLEX64 if single else COMPLEX128
     if g.re == 0 == g.im:
-        return number(1, 0, part), number(0, 0, dtype), number(f.re, f.im, dtype)
+        return monitored((number(1, 0, part), number(0, 0, dtype), number(f.re, f.im, dtype)))
 
     # r has the direction of a, or for real numbers the sign of the larger.
     cdef Scalar unit = direction(f)
@@ -66,13 +75,13 @@ def givens(a, b, str prefix):
     if dtype == part:
         unit.re = copysign(1, f.re if fabs(f.re) > fabs(g.re) else g.re)
         size = f.re / scale * unit.re
-    return (
+    return monitored((
         number(size / length + 0.0, 0, part),
         number(
             (unit.re * re - unit.im * im) / length, (unit.re * im + unit.im * re) / length, dtype
         ),
         number(unit.re * length * scale, unit.im * length * scale, dtype),
-    )
+    ))
 
 
 cdef double rebalance(double *weight) noexcept:
@@ -116,9 +125,9 @@ def modified_givens(d1, d2, x1, y1, str prefix):
         else:
             param = [1, h11, 0, 0, h22] if flag else [0, 0, h21, h12, 0]
     dtype = FLOAT32 if single else FLOAT64
-    return (
+    return monitored((
         number(p, 0, dtype),
         number(q, 0, dtype),
         number(x, 0, dtype),
         np.array(param, np.float32 if single else np.float64),
-    )
+    ))

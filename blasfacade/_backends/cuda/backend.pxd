@@ -12,6 +12,7 @@ cdef class CudaBackend(Backend):
     cdef int share_with(self, void *stream) except -1
     cdef int release(self) except -1
     cdef int keep_alive(self, owner) except -1
+    cdef int refuse_capture(self) except -1
     cdef int fetch(self, void *target, const void *source, size_t size) except -1
 
 

@@ -119,12 +119,16 @@ cdef class CudaBackend(Backend):
         waiter.submit(_outlive, event, owner)
         return 0
 
-    cdef int fetch(self, void *target, const void *source, size_t size) except -1:
+    cdef int refuse_capture(self) except -1:
         if self.queue.is_capturing():
             raise ArgumentError(
                 "a number for the host cannot be computed while a CUDA graph is being captured; "
                 "keep it on the GPU, for instance with out="
             )
+        return 0
+
+    cdef int fetch(self, void *target, const void *source, size_t size) except -1:
+        self.refuse_capture()
         with nogil:
             visit = self.queue.device.enter()
             status = driver.copy(target, source, size, self.queue.stream)

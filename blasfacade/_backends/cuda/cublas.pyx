@@ -4,6 +4,7 @@ CuPy's handles cannot be captured in a graph, and its code relies on their point
 """
 
 cimport cython
+from cpython.pythread cimport PyThread_get_thread_ident
 
 from blasfacade._backends cimport vendor
 from blasfacade._backends.backend cimport Scratch
@@ -22,6 +23,11 @@ from blasfacade._errors import BackendError
 # and a function ignores any words that follow its own. So one prototype serves every routine.
 ctypedef Index W
 ctypedef int (*Routine)(Handle, W, W, W, W, W, W, W, W, W, W, W, W, W, W, W, W, W) noexcept nogil
+
+cdef enum:
+    PER_THREAD_STREAM = 2
+    # Each holds a workspace. Past this, a new stream takes the one that has been idle longest.
+    MAX_IDLE_HANDLES = 8
 
 cdef int (*create)(Handle *) noexcept nogil
 cdef int (*set_stream)(Handle, Handle) noexcept nogil
@@ -70,12 +76,26 @@ cdef class Lease:
     """A handle, used by one call at a time. It is never destroyed, because that would wait."""
 
     cdef Handle handle, stream
+    cdef size_t key
     cdef bint device_pointers
 
 
-cdef Lease take_lease(Device device):
-    if device.idle_handles:
-        return device.idle_handles.pop()
+cdef Lease take_lease(Device device, Handle stream):
+    """A stream keeps its handle: streams that share a workspace may not repeat bit for bit."""
+    cdef size_t key = <size_t>stream
+    cdef Py_ssize_t place
+    if key == PER_THREAD_STREAM:
+        key = <size_t>PyThread_get_thread_ident()
+    for place in reversed(range(len(device.idle_handles))):
+        if (<Lease>device.idle_handles[place]).key == key:
+            return device.idle_handles.pop(place)
+    cdef bint has_enough = len(device.idle_handles) >= MAX_IDLE_HANDLES
+    cdef Lease lease = device.idle_handles.pop(0) if has_enough else new_lease(device)
+    lease.key = key
+    return lease
+
+
+cdef Lease new_lease(Device device):
     cdef Lease lease = Lease()
     if not loaded:
         load()
@@ -153,7 +173,7 @@ cdef int call_cublas(Queue queue, const BlasCall *call) except -1:
 
     cdef W[18] w = [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]
     arrange(call, alpha, beta, w)
-    cdef Lease lease = take_lease(queue.device)
+    cdef Lease lease = take_lease(queue.device, queue.stream)
     cdef int status = 0
     with nogil:
         visit = queue.device.enter()

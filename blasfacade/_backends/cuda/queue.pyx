@@ -91,7 +91,11 @@ cdef class Queue:
             status = driver.allocate(&data, max(size, 1), self.device.pool, self.stream)
             self.device.leave(visit, status)
         if status:
-            check(status, f"allocate {size} bytes of memory on GPU {self.device.number}")
+            check(
+                status,
+                f"allocate {size} bytes of memory on GPU {self.device.number} (CuPy's "
+                "free_all_blocks() or PyTorch's empty_cache() may release some)",
+            )
         scratch.data, scratch.owner = data, self
         return scratch
 
