@@ -13,7 +13,7 @@ def race(device: str, ours: Call, peer: Call) -> Seconds:
     import torch
 
     if device == "cpu":
-        return time_calls({OURS: ours, PEER: peer}, rounds=5, rest=0.15)
+        return time_calls({OURS: ours, PEER: peer}, rounds=5, rest=True)
     return time_calls({OURS: ours, PEER: peer}, rounds=7, wait=torch.cuda.synchronize)
 
 

@@ -158,14 +158,18 @@ def _sizes(shapes: dict[str, tuple[int, ...]]) -> tuple[int, int, int]:
 
 def _lay_out(
     shapes: dict[str, tuple[int, ...]], gates: list[str]
-) -> tuple[dict[str, int], dict[str, int], int]:
-    """Where each field and each array starts in the vector of weights, and its length."""
+) -> tuple[dict[str, int], dict[str, tuple[int, int]], int]:
+    """The start of each field in the vector of weights, each array's place, and the whole length.
+
+    A field is the gates' arrays stacked, in Fortran order, for which BLAS is faster. A place is a
+    start and a step from one column to the next.
+    """
     offsets, places, size = {}, {}, 0
     for field in (*Gate._fields, "projection", "projection_bias"):
         names = [f"{gate}.{field}" for gate in gates] if field in Gate._fields else [field]
-        if names[0] in shapes:
+        if shape := shapes.get(names[0]):
             offsets[field] = size
-            for name in names:
-                places[name] = size
-                size += math.prod(shapes[names[0]])
+            for k, name in enumerate(names):
+                places[name] = size + k * shape[0], len(names) * shape[0]
+            size += len(names) * math.prod(shape)
     return offsets, places, size

@@ -47,17 +47,20 @@ cdef class LstmCall(RealCall):
         return shape_of(self.input(name, array))
 
     def gather(self, dict places, Index size):
-        """A new vector that holds each admitted array, in C order, from its place on."""
+        """A new vector that holds each admitted array at its start and column step."""
         cdef Operand part = self.first
         cdef Operand whole = self.allocate("the layer", (size,), self.dtype, False)
-        cdef View source
+        cdef View source, target
+        cdef Index start
         self.begin()
         self.prepare(whole, False)
         self.fill_zero(cells_of(whole), self.dtype)  # for the peephole that `cell` lacks
         while part is not whole:
             self.prepare(part, True)
-            source = cells_of(part)
-            self.copy(source, whole.data + <Index>places[part.name] * whole.itemsize)
+            source = target = cells_of(part)
+            start, target.col_step = places[part.name]
+            target.data, target.row_step = whole.data + start * whole.itemsize, 1
+            self.copy(source, target)
             part = part.next
         return self.finish(whole)
 
@@ -104,7 +107,7 @@ cdef class LstmCall(RealCall):
         if old is None:
             return self.fill_zero(cells_of(new), self.dtype)
         self.prepare(old, True)
-        return self.copy(cells_of(old), new.data)
+        return self.copy(cells_of(old), cells_of(new))
 
     cdef View rows_of(self, Operand x) except *:
         """The samples of every step as one matrix that BLAS can take."""
@@ -150,7 +153,7 @@ cdef class LstmCall(RealCall):
             self.step_by_step(job, size)
         if hs is not None:
             last = hs.data + (steps - 1) * batch * outputs * size
-            self.copy(matrix(last, batch, outputs), h.data)
+            self.copy(matrix(last, batch, outputs), cells_of(h))
         return 0
 
     cdef int step_by_step(self, Sequence job, Index size) except -1:
@@ -176,18 +179,18 @@ cdef class LstmCall(RealCall):
             return NULL
         return self.weights.data + <Index>self.offsets[field] * self.weights.itemsize
 
-    cdef int copy(self, View source, char *target) except -1:
+    cdef int copy(self, View source, View target) except -1:
         cdef Map job
-        self.start_map(&job, COPY, matrix(target, source.rows, source.cols))
+        self.start_map(&job, COPY, target)
         job.x = source
         return self.submit(&job)
 
     cdef int multiply(self, View x, char *weights, Index width, char *y, double beta) except -1:
-        """y = x weights' + beta y, for `width` rows of weights. BLAS sees it all transposed."""
+        """y = x weights + beta y in C order, with `width` columns. BLAS sees it transposed."""
         cdef BlasCall call
         vendor.start(&call, vendor.BLAS_GEMM, self.dtype)
-        call.trans, call.trans_b = vendor.TRANSPOSE, first_form(forms_of(transposed(x)))
-        call.a = blas_factor(&call, matrix(weights, width, x.cols), call.trans, 0)
+        call.trans_b = first_form(forms_of(transposed(x)))
+        call.a = blas_matrix(&call, transposed(matrix(weights, x.cols, width)), 0)
         call.b = blas_factor(&call, transposed(x), call.trans_b, 0)
         call.c = blas_matrix(&call, transposed(matrix(y, x.rows, width)), 0)
         call.m, call.n, call.k = width, x.rows, x.cols

@@ -183,7 +183,7 @@ def test_memory_is_six_numbers_for_each_frame_and_label(frames, count):
         assert np.isfinite(nn.ctc_loss(x, [[1, 2] * {count // 2}] * 3, grad=True).loss).all()
         print(peak() - before)
     """
-    assert int(run_python(program, OPENBLAS_NUM_THREADS="1")) < 7 * 4 * frames * count
+    assert int(run_python(program, BLASFACADE_NUM_THREADS="1")) < 7 * 4 * frames * count
 
 
 def test_threads_give_the_same_bits():
@@ -195,7 +195,7 @@ def test_threads_give_the_same_bits():
         loss, grad = nn.ctc_loss(x, labels, rng.integers(150, 300, 23), grad=True)
         print(hashlib.sha256(loss.tobytes() + grad.tobytes()).hexdigest())
     """
-    one, many = (run_python(program, OPENBLAS_NUM_THREADS=count) for count in "15")
+    one, many = (run_python(program, BLASFACADE_NUM_THREADS=count) for count in "15")
     assert one == many
 
 

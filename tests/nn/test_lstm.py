@@ -163,7 +163,7 @@ def test_threads_give_the_same_bits():
         layer = nn.LSTM(forget=gate, cell=gate, output=gate, projection=draw((90, 200)) / 9)
         print(hashlib.sha256(layer(draw((30, 70, 9)))[0].tobytes()).hexdigest())
     """
-    one, many = (run_python(program, OPENBLAS_NUM_THREADS=count) for count in "15")
+    one, many = (run_python(program, BLASFACADE_NUM_THREADS=count) for count in "15")
     assert one == many
 
 

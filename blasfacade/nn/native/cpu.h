@@ -36,7 +36,6 @@ extern const NnLoops nn_float32, nn_float64;
 
 /* Calls work(context, phase, piece) for each piece of each phase, on a thread for each piece. A
    phase begins when the one before it has ended. */
-enum { MAX_PIECES = 16 };
 typedef void Phased(const void *context, Index phase, int piece);
 void in_phases(Phased *work, const void *context, Index phases, int pieces);
 

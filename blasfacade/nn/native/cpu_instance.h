@@ -3,6 +3,7 @@
 #pragma GCC optimize("no-trapping-math")
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cpu.h"
 #include "cpu/loops/internal.h"

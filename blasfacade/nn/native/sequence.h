@@ -4,7 +4,7 @@
 
 enum { TILE_ROWS = 32, PANEL = 256 / sizeof(T), TILE_DEPTH = 128 };
 
-/* Weights of `width` rows, and their copy in transposed panels of PANEL rows each. */
+/* A depth x width matrix, and its copy in panels of PANEL columns. */
 typedef struct {
     const T *rows;
     T *panels;
@@ -28,14 +28,13 @@ static Range share(Index count, Index unit, int piece, int pieces) {
 }
 
 static void pack(const Weights *w, Range columns) {
-    for (Index j = columns.first; j < columns.end; j += PANEL)
-        for (Index first = 0; first < w->depth; first += 16)
-            for (Index i = 0; i < least(PANEL, columns.end - j); i++)
-                for (Index k = first; k < least(first + 16, w->depth); k++)
-                    w->panels[j * w->depth + k * PANEL + i] = w->rows[(j + i) * w->depth + k];
+    for (Index k = 0; k < w->depth; k++)
+        for (Index j = columns.first; j < columns.end; j += PANEL)
+            memcpy(w->panels + j * w->depth + k * PANEL, w->rows + k * w->width + j,
+                   least(PANEL, columns.end - j) * sizeof(T));
 }
 
-/* A block of y = x w' + beta y. */
+/* A block of y = x w + beta y. */
 static void multiply(const Team *team, const T *x, Index x_step, int which, T beta, T *y,
                      Range rows, Range columns) {
     const Weights *w = team->weights + which;
@@ -110,7 +109,7 @@ static int sequence(const Sequence *job) {
                  {{(T *)job->weights, NULL, width, job->x.cols},
                   {(T *)job->recurrent, NULL, width, outputs},
                   {(T *)job->projection, NULL, job->projection ? outputs : 0, job->cell.cells}},
-                 .pieces = fmin(least(processors, MAX_PIECES), work / WORK_PER_PIECE),
+                 .pieces = fmin(processors, work / WORK_PER_PIECE),
                  .phases_per_step = 1 + (job->projection ? BIAS_AND_CLIP : CELLS)};
     Index starts[MATRICES];
     for (int k = 0; k < MATRICES; k++) {

@@ -1,9 +1,9 @@
-/* The BLAS loops' threads, whose symbols are hidden in another module, and phased work on them. */
+/* Work in phases, on a team like that of the BLAS loops, whose own is hidden in another module. */
 #include "cpu/loops/threads.c"
 
 #include "cpu.h"
 
-enum { SPINS_BEFORE_YIELDING = 1 << 12 };
+enum { SPINS_PER_YIELD = 256 };
 
 typedef struct { _Alignas(64) _Atomic Index count; } Counter; /* alone in its cache line */
 
@@ -12,7 +12,7 @@ typedef struct {
     const void *context;
     Index phases;
     int pieces;
-    Counter finished, begun[MAX_PIECES];
+    Counter finished, begun[MAX_THREADS];
 } Schedule;
 
 /* A thread does its own piece, and then any that nobody has begun, so none waits for a late one. */
@@ -29,8 +29,8 @@ static void follow(void *shared, int own) {
                 plan->finished.count++;
             }
         }
-        for (Index spins = 0; plan->finished.count < goal; spins++)
-            if (spins > SPINS_BEFORE_YIELDING) sched_yield();
+        for (unsigned spins = 1; plan->finished.count < goal; spins++, relax())
+            if (spins % SPINS_PER_YIELD == 0) sched_yield();
     }
 }
 
