@@ -189,5 +189,7 @@ def test_many_busy_streams_give_the_same_bits(backend, cupy):
                 bf.gemm(a, a, result[turn], trans_b="T")
     cupy.cuda.Device().synchronize()
     got = backend.numpy(results)
-    assert (got == got[0, 0]).all()
-    assert_close(got[0, 0], backend.numpy(a).astype(float) @ backend.numpy(a).T, roundings=200)
+    want = backend.numpy(a).astype(float) @ backend.numpy(a).T
+    assert_close(got, np.broadcast_to(want, got.shape), roundings=200)
+    assert [len({result.tobytes() for result in turns}) for turns in got] == [1] * len(streams)
+    assert len({turns.tobytes() for turns in got}) == 1

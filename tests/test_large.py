@@ -30,7 +30,7 @@ def spread_out(backend, memory, step, copy, arena, function):
             continue
         turn = (lambda array: array.T) if operand.layout.order == "F" else (lambda array: array)
         shape, strides = turn(near).shape, (step * F32.itemsize, *turn(near).strides[1:])
-        offset = 1024 * slot + max(0, -strides[0] * (shape[0] - 1))
+        offset = 8192 * slot + max(0, -strides[0] * (shape[0] - 1))
         far = backend.view(memory, offset, shape, strides, F32)
         moved[key] = turn(far)
         moves += [(turn(near)[i, ...], far[i, ...]) for i in range(shape[0])]
@@ -62,23 +62,24 @@ def check_spread_out(backend, memory, size, step, copy):
 @on("numpy", "numpy_vendor")
 @pytest.mark.parametrize("size, step", [(2, PAST), (2, 2**32 + 8), (4, 2**30), (4, -(2**30))])
 def test_long_strides_on_the_cpu(backend, size, step, silent):
-    memory = untouched_zeros((size - 1) * abs(step) + 4096, F32)
+    memory = untouched_zeros((size - 1) * abs(step) + 2**16, F32)
     check_spread_out(backend, memory, size, step, np.copyto)
 
 
 @pytest.mark.huge
 @on("cupy", "cupy_vendor")
-def test_long_strides_on_the_gpu(backend, gpu_memory, silent):
+@pytest.mark.parametrize("size, step", [(2, PAST), (33, 2**26)])
+def test_long_strides_on_the_gpu(backend, gpu_memory, size, step, silent):
     def copy(target, source):
         target.data.copy_from_device_async(source.data, source.nbytes)
 
-    check_spread_out(backend, gpu_memory, 2, PAST, copy)
+    check_spread_out(backend, gpu_memory, size, step, copy)
 
 
 @pytest.fixture
 def gpu_memory(cupy):
     """Zeroed, and given back afterwards, since other processes may share the card."""
-    size = (PAST + 4096) * F32.itemsize
+    size = (PAST + 2**16) * F32.itemsize
     memory = cupy.ndarray(size, np.uint8, cupy.cuda.MemoryPointer(cupy.cuda.Memory(size), 0))
     memory.data.memset_async(0, size)
     return memory

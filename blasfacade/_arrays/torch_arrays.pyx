@@ -23,7 +23,7 @@ cdef class TorchLibrary(Library):
 
     def __init__(self, torch):
         self.torch, self.strided, self.dtypes = torch, torch.strided, {}
-        self.increment_version = torch.autograd.graph.increment_version
+        self.increment_version = torch._C._increment_version  # its public wrapper is much slower
         self.forward_ad = torch.autograd.forward_ad
 
     cdef int describe(self, Operand operand) except -1:
@@ -87,5 +87,5 @@ cdef class TorchLibrary(Library):
 
     cdef int note_write(self, Operand operand) except -1:
         # Otherwise backward would use an overwritten tensor, and give a wrong gradient silently.
-        self.increment_version(operand.array)
+        self.increment_version((operand.array,))
         return 0

@@ -18,7 +18,7 @@ cdef class Scratch:
 
 @cython.no_gc
 cdef class Backend:
-    cdef Index largest_integer  # that the vendor's BLAS takes
+    cdef Index largest_integer  # that the vendor's BLAS is trusted with
 
     cdef Scratch scratch(self, Index size)
 

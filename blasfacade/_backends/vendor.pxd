@@ -4,7 +4,7 @@ from blasfacade._backends.records cimport Index, Scalar, View, item_size, real_d
 
 # Families that differ only in storage are in the order dense, band, packed.
 cdef enum:
-    BLAS_SCAL, BLAS_REAL_SCAL, BLAS_AXPY, BLAS_COPY, BLAS_SWAP, BLAS_ROT, BLAS_REAL_ROT, BLAS_ROTM
+    BLAS_SCAL, BLAS_AXPY, BLAS_COPY, BLAS_SWAP, BLAS_ROT, BLAS_REAL_ROT, BLAS_ROTM
     BLAS_DOTU, BLAS_DOTC, BLAS_NRM2, BLAS_ASUM
     BLAS_GEMV, BLAS_GBMV, BLAS_GERU, BLAS_GERC
     BLAS_HEMV, BLAS_HBMV, BLAS_HPMV, BLAS_TRMV, BLAS_TBMV, BLAS_TPMV

@@ -3,7 +3,6 @@
 # Family: (its routine for each dtype, its arguments in order).
 cdef dict TABLE = {
     BLAS_SCAL: ("sscal dscal cscal zscal", "n alpha x"),
-    BLAS_REAL_SCAL: ("sscal dscal csscal zdscal", "n alpha x"),
     BLAS_AXPY: ("saxpy daxpy caxpy zaxpy", "n alpha x y"),
     BLAS_COPY: ("scopy dcopy ccopy zcopy", "n x y"),
     BLAS_SWAP: ("sswap dswap cswap zswap", "n x y"),

@@ -3,6 +3,7 @@
 cimport cython
 
 from blasfacade._arrays.lookup cimport describe, dtype_name
+from blasfacade._arrays.numpy_arrays cimport NUMPY
 from blasfacade._arrays.operand cimport HOST, cells_of, is_empty, shape_of, view_of
 from blasfacade._backends.any_number cimport OTHER_DTYPE, Number, read_number
 from blasfacade._backends.cuda.scalars cimport convert_number
@@ -28,8 +29,6 @@ from blasfacade._core.matrices cimport mismatch, require_length
 from blasfacade._core.overlap cimport overlap, same_elements
 from blasfacade._core.scalars cimport fetch_scalar, number_of
 from blasfacade._core.staging cimport is_usable
-
-import numpy as np
 
 from blasfacade._errors import ArgumentError, DTypeError, ShapeError
 
@@ -199,19 +198,19 @@ cdef class Elementwise(MatrixCall):
         cdef int i
         if isinstance(param, (list, tuple)):
             shape = (len(param),)
-        elif type(param) is np.ndarray:  # in any byte order and precision
-            shape = param.shape
         else:
             operand = describe("param", param)
             shape = shape_of(operand)
-            if operand.dtype in (COMPLEX64, COMPLEX128, OTHER_DTYPE):
+            if operand.library is NUMPY and (operand.swapped or operand.dtype == OTHER_DTYPE):
+                operand = None  # NumPy reads these, one by one
+            elif operand.dtype in (COMPLEX64, COMPLEX128, OTHER_DTYPE):
                 raise DTypeError(f"param is {dtype_name(operand)}, but real numbers are needed")
         if shape != (PARAM_LENGTH,):
             raise ShapeError(f"param has shape {shape}, but five numbers are needed")
         if operand is not None and operand.device != HOST:
             return self.join(operand)
         for i in range(PARAM_LENGTH):
-            if operand is None or operand.swapped:
+            if operand is None:
                 numbers[i] = fetch_scalar("param", param[i], True).re
             else:
                 numbers[i] = read_number(element_of(operand, i)).re

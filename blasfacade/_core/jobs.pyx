@@ -19,6 +19,7 @@ from blasfacade._backends.records cimport (
     SCALE,
     SWAP,
     flipped,
+    is_complex,
     is_host,
     item_size,
     transposed,
@@ -68,7 +69,8 @@ cdef inline int map_family(const Map *job) noexcept:
         # Some versions of OpenBLAS store zeros, or spread NaN, instead of multiplying.
         if is_host(&job.alpha, 0) or not isfinite(job.alpha.re + job.alpha.im):
             return NO_FAMILY
-        return vendor.BLAS_REAL_SCAL if job.alpha.real else vendor.BLAS_SCAL
+        # Both vendors give a real factor an imaginary 0, which turns an infinity into NaN.
+        return NO_FAMILY if job.alpha.real and is_complex(job.dtype) else vendor.BLAS_SCAL
     if job.op == ROTATE:
         return vendor.BLAS_REAL_ROT if job.beta.real else vendor.BLAS_ROT
     if job.op == ROTM:
@@ -104,6 +106,10 @@ cdef bint as_dgmm(const Map *job, BlasCall *call) noexcept:
     return forms_of(job.x) & 1 << vendor.PLAIN
 
 
+cdef inline Index map_reach(const Map *job) noexcept:
+    return max(matrix_reach(job.x), matrix_reach(job.y), matrix_reach(job.z))
+
+
 cdef int submit_extension(Backend backend, bint vendor_only, const Map *job) except -1:
     """The maps with two inputs, which only cuBLAS has."""
     cdef BlasCall call
@@ -113,6 +119,7 @@ cdef int submit_extension(Backend backend, bint vendor_only, const Map *job) exc
         and (vendor_only or not backend.prefers_own_map(job))
         and vendor.by_columns(job.z)
         and job.x.data != job.z.data != job.y.data
+        and is_in_range(backend, map_reach(job), job.dtype)
     ):
         vendor.start(&call, family, job.dtype)
         if as_geam(job, &call) if job.op == COMBINE else as_dgmm(job, &call):

@@ -189,11 +189,12 @@ cdef class Level2(MatrixCall):
 
     cdef int fit_for_vendor(self, Operand a, Operand x, Operand y, bint reads_y) except -1:
         """Stage what BLAS cannot address, and refuse what its integers cannot count."""
-        cdef Matrix stored = column_major(matrix_of(a), self.dtype)
+        cdef Matrix stored = matrix_of(a)
         cdef Operand vector
-        self.require_range(a, reach_of(&stored))
+        self.require_range(a, reach_of(&stored), True)
         for vector in (x, y):
-            self.require_range(vector, vector_reach(vector_of(vector)))
+            self.require_range(vector, vector_reach(vector_of(vector)), vector is x or reads_y)
+        stored = column_major(matrix_of(a), self.dtype)
         if batch_step_of(a) < 0:
             self.stage(a, is_fortran(a), True, "its batch axis is reversed")
         elif a.storage == BAND and not by_columns(stored.cells):

@@ -171,7 +171,8 @@ cdef class Level3(MatrixCall):
         call.trans_b = self.place(&call, &call.b, a if flip else b, flip, ANY_FORM, True)
         self.place(&call, &call.c, c, flip, ONLY_PLAIN, not is_host(&self.beta, 0))
         call.m, call.n = (c.cols, c.rows) if flip else (c.rows, c.cols)
-        self.require_range(c, product_reach(turned(c, flip)))
+        if self.gpu is None:
+            self.require_range(c, product_reach(turned(c, flip)), False)
         call.k, call.alpha, call.beta = a.cols, self.alpha, self.beta
         call.batch = c.shape[0] if c.ndim == 3 else 1
         self.backend.call(&call)
@@ -227,9 +228,9 @@ cdef class Level3(MatrixCall):
     cdef int place(self, BlasCall *call, BlasArray *array, Operand matrix, bint flip, int allowed,
                    bint reads) except -1:
         """Describe a matrix to BLAS, staging it if it has no allowed form. Return its form."""
+        self.require_range(matrix, matrix_reach(cells_of(matrix)), reads)
         cdef View v = turned(matrix, flip)
         cdef int form = ADJOINT if matrix.conjugated else first_form(allowed)
-        self.require_range(matrix, matrix_reach(v))
         if forms_of(v) & allowed and batch_step_of(matrix) >= 0:
             form = first_form(forms_of(v) & allowed)
         else:

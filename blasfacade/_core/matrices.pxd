@@ -32,7 +32,7 @@ cdef class MatrixCall(Call):
                                Operand second)
     cdef Operand output_stack(self, str name, array, tuple shape, Operand first, Operand second)
 
-    cdef int require_range(self, Operand operand, Index reach) except -1
+    cdef int require_range(self, Operand operand, Index reach, bint reads) except -1
     cdef int rescale(self, Operand output, bint real_diagonal) except -1
 
 

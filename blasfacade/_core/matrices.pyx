@@ -2,7 +2,7 @@
 
 cimport cython
 
-from blasfacade._arrays.operand cimport cells_of, shape_of
+from blasfacade._arrays.operand cimport cells_of, count_of, shape_of
 from blasfacade._backends.records cimport (
     BAND,
     DENSE,
@@ -194,12 +194,17 @@ cdef class MatrixCall(Call):
         stack.rows, stack.cols = shape[0], shape[-1]
         return stack
 
-    cdef int require_range(self, Operand operand, Index reach) except -1:
-        if not is_in_range(self.backend, reach, self.dtype):
+    cdef int require_range(self, Operand operand, Index reach, bint reads) except -1:
+        """Past the vendor's integers a CPU refuses. A GPU takes any length, once compact."""
+        if is_in_range(self.backend, reach, self.dtype):
+            return 0
+        if self.gpu is None:
             raise ShapeError(
                 f"{operand.name} has a length, stride or span of {reach} elements, too many for "
                 "the 32-bit integers of SciPy's BLAS"
             )
+        if count_of(operand) < reach:
+            self.stage(operand, is_fortran(operand), reads, None)
         return 0
 
     cdef int rescale(self, Operand output, bint real_diagonal) except -1:

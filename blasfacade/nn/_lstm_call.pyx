@@ -11,7 +11,7 @@ from blasfacade._backends.cpu.scipy_blas cimport call_scipy
 from blasfacade._backends.cuda.queue cimport Kernel
 from blasfacade._backends.records cimport COPY, Index, Map, View, host_scalar, transposed
 from blasfacade._backends.vendor cimport BlasCall, blas_factor, blas_matrix, first_form, forms_of
-from blasfacade._core.jobs cimport matrix_reach
+from blasfacade._core.jobs cimport is_in_range, matrix_reach
 from blasfacade.nn._call cimport RealCall, real_kernel
 from blasfacade.nn._jobs cimport THREADS, Cell, Projection, Sequence, Tile
 
@@ -119,10 +119,10 @@ cdef class LstmCall(RealCall):
         elif steps > 1 and x.strides[0] != rows.rows * x.strides[1]:
             rows.row_step = rows.col_step = 0
         rows.rows *= steps
-        if not forms_of(rows):
+        if not (forms_of(rows) and is_in_range(self.backend, matrix_reach(rows), self.dtype)):
             self.stage(x, False, True, "its samples do not form a matrix with a unit stride")
             rows = matrix(x.data, rows.rows, rows.cols)
-        self.require_range(x, matrix_reach(rows))
+        self.require_range(x, matrix_reach(rows), True)
         return rows
 
     cdef int advance(self, design, View x, Index steps, Operand h, Operand c, Operand hs) except -1:

@@ -12,7 +12,6 @@ from blasfacade._backends.records cimport (
     FLOAT32,
     FLOAT64,
     UPPER,
-    is_complex,
     item_size,
     real_dtype,
 )
@@ -56,9 +55,6 @@ cdef Index largest_integer() noexcept:
 
 
 cdef bint scipy_offers(int family, int dtype) noexcept:
-    # OpenBLAS multiplies by a zero imaginary part too, which turns an infinity into NaN.
-    if family == vendor.BLAS_REAL_SCAL and is_complex(dtype):
-        return False
     return functions[family][dtype] != NULL
 
 

@@ -1,7 +1,7 @@
 """The CUDA back end: one call's stream, and the choice between our kernels and cuBLAS."""
 
 cimport cython
-from libc.limits cimport LLONG_MAX
+from libc.limits cimport INT_MAX
 
 from blasfacade._backends.backend cimport VENDOR_READY, VENDOR_UNFIT, Scratch
 from blasfacade._backends.cuda cimport band, dense, maps, reductions, triangle
@@ -139,5 +139,7 @@ cdef class CudaBackend(Backend):
 
 cdef CudaBackend backend_on(int device, void *stream):
     cdef CudaBackend backend = CudaBackend.__new__(CudaBackend)
-    backend.queue, backend.largest_integer = queue_on(get_device(device), stream), LLONG_MAX
+    backend.queue = queue_on(get_device(device), stream)
+    # cuBLAS accepts 64-bit strides, but some of its kernels then read out of bounds.
+    backend.largest_integer = INT_MAX
     return backend

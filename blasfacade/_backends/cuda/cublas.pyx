@@ -26,11 +26,12 @@ ctypedef int (*Routine)(Handle, W, W, W, W, W, W, W, W, W, W, W, W, W, W, W, W, 
 
 cdef enum:
     PER_THREAD_STREAM = 2
-    # Each holds a workspace. Past this, a new stream takes the one that has been idle longest.
-    MAX_IDLE_HANDLES = 8
+    MAX_RESIDENT_STREAMS = 8
+    WORKSPACE_BYTES = 32 << 20  # as NVIDIA advises for Hopper, the most for any GPU
 
 cdef int (*create)(Handle *) noexcept nogil
 cdef int (*set_stream)(Handle, Handle) noexcept nogil
+cdef int (*set_workspace)(Handle, void *, size_t) noexcept nogil
 cdef int (*set_pointer_mode)(Handle, int) noexcept nogil
 cdef const char *(*status_name)(int) noexcept nogil
 cdef Routine routines[vendor.FAMILIES][4][2]
@@ -53,6 +54,7 @@ def load():
     slots = [
         (<size_t>&create, "cublasCreate_v2"),
         (<size_t>&set_stream, "cublasSetStream_v2"),
+        (<size_t>&set_workspace, "cublasSetWorkspace_v2"),
         (<size_t>&set_pointer_mode, "cublasSetPointerMode_v2"),
         (<size_t>&status_name, "cublasGetStatusName"),
     ] + [
@@ -76,22 +78,26 @@ cdef class Lease:
     """A handle, used by one call at a time. It is never destroyed, because that would wait."""
 
     cdef Handle handle, stream
-    cdef size_t key
     cdef bint device_pointers
+    cdef list home  # where it waits between calls
 
 
 cdef Lease take_lease(Device device, Handle stream):
-    """A stream keeps its handle: streams that share a workspace may not repeat bit for bit."""
+    """Streams that share a workspace do not repeat bit for bit, so each has handles of its own.
+
+    Past a number of streams, to bound their memory, the rest are guests: they share handles, and
+    bring a workspace to each call.
+    """
     cdef size_t key = <size_t>stream
-    cdef Py_ssize_t place
     if key == PER_THREAD_STREAM:
         key = <size_t>PyThread_get_thread_ident()
-    for place in reversed(range(len(device.idle_handles))):
-        if (<Lease>device.idle_handles[place]).key == key:
-            return device.idle_handles.pop(place)
-    cdef bint has_enough = len(device.idle_handles) >= MAX_IDLE_HANDLES
-    cdef Lease lease = device.idle_handles.pop(0) if has_enough else new_lease(device)
-    lease.key = key
+    cdef list home = device.handles_by_stream.get(key)
+    if home is None and len(device.handles_by_stream) < MAX_RESIDENT_STREAMS:
+        home = device.handles_by_stream[key] = []
+    elif home is None:
+        home = device.guest_handles
+    cdef Lease lease = home.pop() if home else new_lease(device)
+    lease.home = home
     return lease
 
 
@@ -175,11 +181,20 @@ cdef int call_cublas(Queue queue, const BlasCall *call) except -1:
     arrange(call, alpha, beta, w)
     cdef Lease lease = take_lease(queue.device, queue.stream)
     cdef int status = 0
+    cdef Scratch workspace = None
+    if lease.home is queue.device.guest_handles:
+        try:
+            workspace = queue.scratch(WORKSPACE_BYTES)
+        except BackendError:
+            lease.home.append(lease)
+            raise
     with nogil:
         visit = queue.device.enter()
         if lease.stream != queue.stream:
             status = set_stream(lease.handle, queue.stream)
             lease.stream = queue.stream
+        if workspace is not None:
+            status = status or set_workspace(lease.handle, workspace.data, WORKSPACE_BYTES)
         if lease.device_pointers != device_pointers:
             status = status or set_pointer_mode(lease.handle, device_pointers)
             lease.device_pointers = device_pointers
@@ -188,7 +203,7 @@ cdef int call_cublas(Queue queue, const BlasCall *call) except -1:
             w[11], w[12], w[13], w[14], w[15], w[16],
         )
         queue.device.leave(visit, status)
-    queue.device.idle_handles.append(lease)
+    lease.home.append(lease)
     if status:
         symbol = symbol_of(call.family, call.dtype, call.batch > 1)
         raise BackendError(f"{symbol} failed with {status_name(status).decode()}")

@@ -69,7 +69,8 @@ cdef class Device:
     cdef Handle context, pool
     cdef Handle offload_stream
     cdef dict functions  # loaded kernels, by slot
-    cdef list idle_handles  # of cuBLAS
+    cdef dict handles_by_stream  # idle ones, of cuBLAS
+    cdef list guest_handles
 
     cdef Visit enter(self) noexcept nogil
     cdef int leave(self, Visit visit, int status) noexcept nogil
