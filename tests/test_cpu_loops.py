@@ -31,7 +31,7 @@ def around(dtype, *sizes_in_bytes):
 
 def lengths(dtype):
     """Every tail, then the edges of wide registers, alignment, runs, rules and threads."""
-    edges = around(dtype, 512, 1024, 2048, 4096, 8192, 16384, 32768, THREADED)
+    edges = around(dtype, 512, 1024, 2048, 4096, 8192, 16384, 32768, THREADED, 4 * THREADED)
     return [*range(1, 35), 63, 255, 256, 257, *edges, around(dtype, 5 * THREADED + 176)[2]]
 
 
@@ -153,7 +153,7 @@ def test_level2_around_strips_and_panels(new, order):
 @pytest.mark.parametrize("order", "CF")
 def test_level2_cut_either_way(new, order):
     shapes = [(4, n) for n in around(new.dtype, THREADED // 4, 65536)]
-    for m, n in [*shapes, (1, 70_001), (41, 3001), (301, 299), (130, 1100)]:
+    for m, n in [*shapes, (1, 70_001), (41, 3001), (301, 299), (130, 1100), (12, 5208)]:
         check_level2(new, m, n, order)
         check_level2(new, n, m, order)
     check_level2(new, 301, 299, order, a_step=2, step=-1)
@@ -180,8 +180,8 @@ def band_product(AB, X, above, skip_main=False, adjoint=False):
 
 @pytest.mark.parametrize("order", "CF")
 def test_bands_around_blocks(new, order):
-    sizes = [1, 5, *around(new.dtype, 1024, 2048, 4096), 20_001]
-    for n, rows, uplo in zip(sizes, cycle((1, 3, 4, 8, 9)), cycle("ULLU"), strict=False):
+    sizes = [1, 5, 2, 3, 7, 8, 9, *around(new.dtype, 1024, 2048, 4096), 20_001, 30_001, 4000, 4001]
+    for n, rows, uplo in zip(sizes, cycle((1, 3, 4, 5, 10, 11, 70)), cycle("ULLU"), strict=False):
         (ab, AB), (x, X) = new(rows, n, order=order), new(n)
         ku, k = rows // 2, rows - 1 if uplo == "U" else 0
         new.expect(bf.gbmv(ab, x, kl=rows - 1 - ku, ku=ku), band_product(AB, X, ku))
@@ -228,6 +228,20 @@ def test_in_a_new_process_the_vector_width_can_be_limited():
     flags = Path("/proc/cpuinfo").read_text().split()
     sums = {run_python(program, BLASFACADE_VECTOR_BITS=bits) for bits in ("128", "256", "512")}
     assert len(sums) == 1 + ("avx2" in flags) + ("avx512dq" in flags)
+
+
+@pytest.mark.parametrize("bits", ["128", "512"])
+def test_in_a_new_process_long_bands_do_not_overrun_the_buffer_of_openblas(bits):
+    pytest.importorskip("threadpoolctl")
+    program = """
+        import numpy as np, threadpoolctl, blasfacade as bf
+        threadpoolctl.threadpool_limits(64)
+        for n in (30_000, 300_000):
+            x = bf.tbmv(np.ones((12, n), complex, order="F"), np.ones(n, complex), uplo="L")
+            print(np.array_equal(x, np.minimum(np.arange(n) + 1, 12)))
+    """
+    output = run_python(program, BLASFACADE_VECTOR_BITS=bits, OPENBLAS_THREAD_TIMEOUT="4")
+    assert output.split() == ["True", "True"]
 
 
 @on_linux

@@ -53,11 +53,12 @@ static inline Index bytes_of(const View *view, int dtype) {
     return view->rows * view->cols * item_size(dtype);
 }
 
-/* The least share of the main operand that repays calling a thread. */
-enum { THREAD_BYTES = 1 << 16 };
+/* Bytes of the main operand: from which threads pay, and the least share that is worth one. */
+enum { LARGE_BYTES = 1 << 17 };
+enum { THREAD_BYTES = 1 << 15 };
 
 static inline int is_large(const View *view, int dtype) {
-    return bytes_of(view, dtype) >= 2 * THREAD_BYTES && processors > 1;
+    return bytes_of(view, dtype) >= LARGE_BYTES && processors > 1;
 }
 
 #endif

@@ -6,9 +6,9 @@
 #include "internal.h"
 
 /* More pieces than threads let the quick help the slow, but each piece costs a cold start. */
-enum { PIECE_BYTES = 1 << 20, MAX_SHARE = 4, MAX_PIECES = MAX_SHARE * MAX_THREADS };
-/* Shorter runs down a column starve the prefetcher. */
-enum { RUN_BYTES = 4096 };
+enum { PIECE_BYTES = 1 << 18, MAX_SHARE = 8, MAX_PIECES = MAX_SHARE * MAX_THREADS };
+/* Lines cut shorter than this starve the prefetcher, and their writers fight over the ends. */
+enum { RUN_BYTES = 1 << 14 };
 
 typedef struct {
     const Loops *loops;
@@ -31,6 +31,20 @@ static Cuts plan(const Loops *loops, const void *job, const View *view, int dtyp
     Cuts cuts = {loops, job, dtype, threads, threads * share};
     cut_axis(&cuts, view, !runs_down(view));
     if (cuts.length < 8 * cuts.pieces) cut_axis(&cuts, view, view->rows > view->cols);
+    return cuts;
+}
+
+/* The same for a view that is written: uneven shares cost less than short runs. */
+static Cuts plan_writes(const Loops *loops, const void *job, const View *view, int dtype) {
+    Cuts cuts = plan(loops, job, view, dtype);
+    int down = runs_down(view);
+    Index lines = down ? view->cols : view->rows;
+    int short_runs = cuts.length * item_size(dtype) < RUN_BYTES * cuts.pieces;
+    if (cuts.by_rows == down && short_runs && 2 * lines > cuts.threads) {
+        cut_axis(&cuts, view, !down);
+        cuts.pieces = least(cuts.pieces, lines);
+        cuts.threads = least(cuts.threads, lines);
+    }
     return cuts;
 }
 
@@ -73,7 +87,7 @@ static void map_piece(void *context, int piece) {
 }
 
 void large_map(const Loops *loops, const Map *job) {
-    Cuts cuts = plan(loops, job, &job->z, job->dtype);
+    Cuts cuts = plan_writes(loops, job, &job->z, job->dtype);
     run(map_piece, &cuts);
 }
 
@@ -131,8 +145,9 @@ int large_product(const Loops *loops, const Product *job) {
         /* Columns of sums must stay few and short beside the matrix. */
         int few_rows = column_bytes < RUN_BYTES * cuts.threads && a->cols >= 64 * cuts.threads;
         cut_axis(&cuts, a, !few_rows && a->rows >= cuts.pieces);
-        cuts.pieces = few_rows && column_bytes > RUN_BYTES ? cuts.threads : cuts.pieces;
-        if (!few_rows && column_bytes < RUN_BYTES * cuts.pieces) cuts.pieces = cuts.threads;
+        /* Whole shares, where more pieces would make short runs or many long columns of sums. */
+        if (few_rows ? 4 * column_bytes > RUN_BYTES : column_bytes < RUN_BYTES * cuts.pieces)
+            cuts.pieces = cuts.threads;
     }
     if (cuts.by_rows) return run(multiply_piece, &cuts), 0;
     if (!(cuts.results = malloc(cuts.pieces * column_bytes))) return -1;
@@ -166,6 +181,6 @@ static void update_piece(void *context, int piece) {
 }
 
 void large_update(const Loops *loops, const Update *job) {
-    Cuts cuts = plan(loops, job, &job->a.cells, job->dtype);
+    Cuts cuts = plan_writes(loops, job, &job->a.cells, job->dtype);
     run(update_piece, &cuts);
 }

@@ -4,25 +4,30 @@
 
 /* Up to this length, entering SciPy's BLAS costs more than the work. */
 enum { SHORT = 256 };
+/* OpenBLAS keeps a vector for each of up to 64 threads in 32 MiB, and crashes beyond that. */
+enum { LONGEST_FOR_OPENBLAS = 30000 };
 
 int map_wins(const Map *job) { return job->z.rows <= SHORT || has_wide_loops; }
 
 int reduction_wins(const Reduction *job) {
     if (job->op == NRM2 || job->x.rows <= SHORT) return 1;
-    /* OpenBLAS is ahead on asum, and on dot within the first-level cache. */
-    return has_wide_loops && job->op == DOT && bytes_of(&job->x, job->dtype) >= 1 << 15;
+    /* OpenBLAS is ahead on dot within the first-level cache, and on asum until threads pay. */
+    Index bytes = bytes_of(&job->x, job->dtype);
+    if (job->op == DOT) return has_wide_loops && bytes >= 1 << 15;
+    return has_wide_loops && bytes >= 1 << 19 && processors > 1;
 }
 
 static int dense_wins(const Matrix *a) {
     if (a->storage != DENSE || a->structure != GENERAL) return 0;
-    return has_wide_loops || least(a->rows, a->cols) <= 8 || most(a->rows, a->cols) <= 32;
+    Index shorter = least(a->rows, a->cols), longer = most(a->rows, a->cols);
+    return has_wide_loops || shorter <= 8 || longer <= 32 || longer > LONGEST_FOR_OPENBLAS;
 }
 
 int product_wins(const Product *job) {
     const Matrix *a = &job->a;
     if (a->storage != BAND) return dense_wins(a);
-    /* In Fortran order each diagonal is one more stepped pass over the same cache lines. */
-    return a->cells.row_step != 1 || a->cells.rows <= (job->dtype == COMPLEX128 ? 3 : 8);
+    return has_wide_loops || a->cells.row_step != 1 || a->cells.rows <= 4 ||
+           most(a->rows, a->cols) > LONGEST_FOR_OPENBLAS;
 }
 
 int update_wins(const Update *job) { return dense_wins(&job->a); }

@@ -2,7 +2,7 @@
 
    OpenBLAS gives each of its threads a fixed share and lets idle ones spin for a tenth of a second,
    so two copies of it stall each other. Here a member that is late loses its pieces to the others,
-   and an idle one soon sleeps. */
+   and an idle one soon sleeps: at once, if it has to share its core. */
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <sched.h>
@@ -13,7 +13,10 @@
 
 #include "internal.h"
 
-enum { SPIN_NANOSECONDS = 200000 };
+enum { SPIN_NANOSECONDS = 1000000 };
+/* A pause this long means that another thread had the core, which then counts as crowded. */
+enum { PAUSE_NANOSECONDS = 500000 };
+enum { CROWDED_NANOSECONDS = 50000000 };
 enum { WAKES = 3 }; /* each member wakes as many others, so that the caller pays for few */
 enum { IDLE, CALLED, WORKING, DISMISSED };
 
@@ -24,6 +27,7 @@ typedef struct {
     pthread_mutex_t lock;
     pthread_cond_t bell;
     pthread_t thread;
+    long long crowded_until;
 } Member;
 
 int processors;
@@ -54,11 +58,23 @@ static void wake(Member *member) {
     pthread_cond_signal(&member->bell);
 }
 
+/* Whether a call came. A sleeper that is woken gets a crowded core back sooner than a spinner. */
+static int spin(Member *member) {
+    long long now = nanoseconds(), end = now + SPIN_NANOSECONDS;
+    while (now < end && now > member->crowded_until) {
+        for (int turn = 0; turn < 128; turn++, relax())
+            if (member->state != IDLE) return 1;
+        sched_yield();
+        long long before = now;
+        now = nanoseconds();
+        if (now - before > PAUSE_NANOSECONDS) member->crowded_until = now + CROWDED_NANOSECONDS;
+    }
+    return 0;
+}
+
 /* Returns once the member has been called, or woken for a call that is already over. */
 static void rest(Member *member) {
-    for (long long end = nanoseconds() + SPIN_NANOSECONDS; nanoseconds() < end; sched_yield())
-        for (int turn = 0; turn < 128; turn++, relax())
-            if (member->state != IDLE) return;
+    if (spin(member)) return;
     pthread_mutex_lock(&member->lock);
     member->asleep = 1;
     while (member->asleep && member->state == IDLE) pthread_cond_wait(&member->bell, &member->lock);
@@ -100,7 +116,7 @@ static void release(Member *member) {
     int state = CALLED;
     if (member->state == CALLED) atomic_compare_exchange_strong(&member->state, &state, IDLE);
     for (unsigned turn = 1; member->state != IDLE; turn++, relax())
-        if (turn % 128 == 0) sched_yield();
+        if (turn % 2048 == 0) sched_yield();
 }
 
 void in_parallel(Work *work, void *context, int pieces, int threads) {
