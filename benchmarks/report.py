@@ -22,6 +22,7 @@ class Result:
     title: str = ""
     machine: str = "unknown machine"
     targets: list[dict[str, Any]] = field(default_factory=list)
+    cases: int = 0  # that the run set out to measure
     quick: bool = False
     shapes_seed: int | None = None
 
@@ -31,7 +32,7 @@ class Result:
 
     @property
     def contenders(self) -> list[str]:
-        return list(dict.fromkeys(who for row in self.timed for who in row["seconds"]))
+        return list(dict.fromkeys([OURS, *(who for row in self.timed for who in row["seconds"])]))
 
     @property
     def groups(self) -> dict[str, list[Row]]:
@@ -93,7 +94,8 @@ def judge(target: Target, result: Result) -> list[object]:
     elif target.of == "worst" and under:
         verdict = f"**missed** in {under}"
     else:
-        verdict = "incomplete" if any("seconds" not in row for row in result.rows) else "met"
+        lost = any("seconds" not in row for row in rows) or len(result.rows) < result.cases
+        verdict = "incomplete" if lost else "met"
     return [target.text, len(found), f"{mean:.2f}", f"{found[worst]:.2f} ({worst})", verdict]
 
 

@@ -74,7 +74,7 @@ def run_suite(path: Path, settings: Settings, only: str, crash: str) -> None:
         from .gpu import device
     if not crash:
         machine = device.describe() if on_gpu else describe_host()
-        about = {"title": suite.title, "machine": machine, **asdict(settings)}
+        about = {"title": suite.title, "machine": machine, "cases": len(cases), **asdict(settings)}
         append(path, {**about, "targets": [asdict(target) for target in suite.targets]})
     rows = read(path)[1:]
     crashes = Counter(row["group"] for row in rows if row.get("crashed"))

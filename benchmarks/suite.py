@@ -1,5 +1,6 @@
 """What a suite is made of, and the checks and host timers that suites share."""
 
+import math
 import multiprocessing
 import time
 import timeit
@@ -85,12 +86,14 @@ def time_loops(
     batch: float = 0.01,
     wait: Call = lambda: None,
     rest: bool = False,
+    budget: float = math.inf,
 ) -> Seconds:
     """The best wall-clock time of one call. Contenders take turns, so that drift hits them all.
 
     A loop makes the number of calls it is given, chosen to fill about `batch` seconds. `wait` ends
     each batch, inside the timing. A turn is `streak` batches. With `rest`, it starts once the last
-    contender's threads have stopped spinning.
+    contender's threads have stopped spinning. Slow calls are repeated until they have taken
+    `budget` seconds, or twice.
     """
 
     def per_call(loop: Loop, count: int) -> float:
@@ -107,6 +110,8 @@ def time_loops(
             if rest:
                 let_threads_sleep()
             for _ in range(streak):
+                if len(times[who]) >= 2 and sum(times[who]) > budget:
+                    break
                 times[who].append(per_call(loop, counts[who]))
                 counts[who] = max(1, round(batch / min(times[who])))
     return {who: min(each) for who, each in times.items()}

@@ -1,5 +1,6 @@
 """The examples, against the same loops in NumPy's expressions."""
 
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
@@ -67,8 +68,13 @@ def solves(n: int, order: str) -> dict[str, Call]:
 
 def measure(make: Callable[..., dict[str, Call]], n: int, order: str, quick: bool) -> Seconds:
     calls = make(n, order)
-    require_close(OURS, calls[OURS](), calls["NumPy"]())
-    return time_calls(calls, rounds=1, streak=1 if quick else 3, rest=not quick)
+    start = time.perf_counter()
+    expected = calls["NumPy"]()
+    first = {"NumPy": time.perf_counter() - start}
+    require_close(OURS, calls[OURS](), expected)
+    if first["NumPy"] > 0.3:
+        del calls["NumPy"]  # a run this long is not repeated
+    return first | time_calls(calls, rounds=1, streak=1 if quick else 4, rest=not quick)
 
 
 def cases(settings: Settings) -> Iterator[Case]:

@@ -110,7 +110,7 @@ def measure(name: str, ours: str, *theirs: str, quick: bool) -> Seconds:
         who: Timer(statement, globals=operands(function, dtype, noise=1e-9)).timeit
         for who, (function, statement) in calls.items()
     }
-    seconds = time_loops(loops, rounds=1 if quick else 20, batch=0.002)
+    seconds = time_loops(loops, rounds=1 if quick else 15, batch=0.002)
     return {OURS: seconds.pop(OURS), "SciPy": min(seconds.values())}
 
 

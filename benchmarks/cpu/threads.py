@@ -26,7 +26,7 @@ from ..suite import (
 
 APART = "each in a loop of its own"
 ONE_THREAD = "NumPy's pool limited to 1"
-REMEDIES = ("no remedy", "OPENBLAS_THREAD_TIMEOUT=4", "OPENBLAS_THREAD_TIMEOUT=16", ONE_THREAD)
+REMEDIES = ("no remedy", "OPENBLAS_THREAD_TIMEOUT=4", ONE_THREAD)
 JOBS = {"gemv": 1500, "gemm": 300}  # the first runs in our own loops, the second in SciPy's BLAS
 
 

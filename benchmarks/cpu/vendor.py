@@ -84,11 +84,11 @@ def measure(make: Callable[..., Calls], routine: str, *arguments: Any, quick: bo
     check(calls)
     with threads_pinned():
         if quick or routine in IN_SCIPY:
-            return time_calls(calls, rounds=1 if quick else 9)
+            return time_calls(calls, rounds=1 if quick else 20, batch=0.001, budget=0.1)
         # SciPy goes first, while the check has its threads awake.
         ours = {OURS: calls.pop(OURS)}
-        theirs = time_calls(calls, rounds=8, batch=0.001)
-        return time_calls(ours, rounds=1, streak=8, batch=0.001, rest=True) | theirs
+        theirs = time_calls(calls, rounds=12, batch=0.001, budget=0.1)
+        return time_calls(ours, rounds=1, streak=12, batch=0.001, rest=True) | theirs
 
 
 def mid_cases(settings: Settings) -> Iterator[Case]:
@@ -119,7 +119,9 @@ def large_cases(settings: Settings) -> Iterator[Case]:
         n = size // np.dtype(dtype).itemsize
         yield Case(routine, f"{dtype} {n}", run(level1, routine, dtype, n))
     for routine in ("gbmv", "sbmv", "tbmv"):
-        yield Case("banded", f"{routine} C 5 x {long // 4}", run(banded, routine, long // 4))
+        # On 64 threads, SciPy's tbmv crashes beyond 2^16 rows.
+        n = min(long // 4, 60_000) if routine == "tbmv" else long // 4
+        yield Case("banded", f"{routine} C 5 x {n}", run(banded, routine, n))
 
 
 WITHIN_5, THREE_QUARTERS = 1 / 1.05, 1 / 0.75

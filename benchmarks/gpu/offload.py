@@ -34,11 +34,11 @@ def measure(routine: str, dtype: str, n: int, peer: str) -> Seconds:
         c.fill(np.nan)
         call()
         require_close(who, c[rows], expected)
-    return time_calls(calls, rounds=3, batch=0.002)
+    return time_calls(calls, rounds=1, streak=4, batch=0.002, rest=True)
 
 
 def cases(settings: Settings) -> Iterator[Case]:
-    sizes = [32] if settings.quick else [128, 256, 512, 1024, 2048, 4096]
+    sizes = [32] if settings.quick else [256, 512, 1024, 2048, 4096]
     jobs = [("gemm", "float32", 32 if settings.quick else 8192, ROUND_TRIP)]
     jobs += [("gemm", "float32", n, CPU) for n in sizes]
     jobs += [("gemm", "float64", n, CPU) for n in sizes if n < 4096]
