@@ -138,6 +138,19 @@ def cases_table(result: Result) -> str:
     return table(["Case", *columns], lines)
 
 
+def break_even_list(result: Result) -> str:
+    """For suites whose cases are named by size: from which one we lead the last contender."""
+    lines = []
+    for group, rows in result.groups.items():
+        found = speeds(rows, result.contenders[-1:])
+        by_size = {int(case.split()[-1]): speed for case, speed in found.items()}
+        last_loss = max((size for size, speed in by_size.items() if speed < 1), default=0)
+        wins = [size for size in by_size if size > last_loss]
+        verdict = f"pays from n = {min(wins)}" if wins else f"does not pay at n = {last_loss}"
+        lines += [f"- {group} {verdict}.\n"] * bool(by_size)
+    return "".join(lines)
+
+
 def machine_line(result: Result) -> str:
     seed = f"; shapes from seed {result.shapes_seed}" * (result.shapes_seed is not None)
     return f"{result.machine}{seed}{'; quick run, so the times mean nothing' * result.quick}.\n"
@@ -161,13 +174,14 @@ def write(results: list[Result], folder: Path) -> None:
 def refresh_page(page: Path, results: list[Result], folder: Path) -> None:
     """Rewrite what lies between `<!-- SUITE PART... -->` and `<!-- end -->`, and the plots shown.
 
-    The parts are machine, targets, groups and cases. Suites with no results are left alone.
+    Suites with no results are left alone.
     """
     parts = {
         "machine": machine_line,
         "targets": targets_table,
         "groups": groups_table,
         "cases": cases_table,
+        "pays": break_even_list,
     }
     text = page.read_text("utf-8")
     for result in results:

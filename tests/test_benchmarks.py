@@ -84,6 +84,18 @@ def test_saved_results_become_verdicts_a_plot_and_a_page(tmp_path):
     assert (docs / "gpu-gemv.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_the_page_says_from_which_size_offload_pays(tmp_path):
+    ours = {("gemm", "1"): 0.5, ("gemm", "2"): 2, ("gemm", "4"): 0.9, ("gemv", "4"): 3}
+    records = [{"title": "T"}] + [
+        {"group": group, "name": size, "seconds": {"blasfacade": time, "CPU": 1}}
+        for (group, size), time in ours.items()
+    ]
+    (tmp_path / "gpu-offload.jsonl").write_text("\n".join(map(json.dumps, records)))
+    (page := tmp_path / "page.md").write_text("<!-- gpu-offload pays --><!-- end -->")
+    benchmarks("--render", "--no-plots", "--out", tmp_path, "--page", page)
+    assert "- gemm pays from n = 4.\n- gemv does not pay at n = 4.\n" in page.read_text()
+
+
 @pytest.mark.parametrize("arguments", [["gpu-nothing"], ["--only", "("], ["--render"]], ids=str)
 def test_bad_arguments_get_a_message(arguments, tmp_path):
     done = benchmarks(*arguments, "--no-plots", "--out", tmp_path)

@@ -38,11 +38,12 @@ class Problem:
     # cuBLAS cannot conjugate without transposing. It is timed without the conjugation, and this
     # operand is conjugated only while it makes the expected result.
     unconjugated: Any = None
+    in_cublas: bool = True  # if not, `bare` is a roundabout call that serves only as the check
 
     @property
     def calls(self) -> dict[str, Call]:
         peer = {"PyTorch": self.pytorch} if self.pytorch else {}
-        return {OURS: self.ours, "cuBLAS": self.bare, **peer}
+        return {OURS: self.ours} | ({"cuBLAS": self.bare} if self.in_cublas else {}) | peer
 
     def check(self, calls: dict[str, Call]) -> None:
         """Compare each call's output with cuBLAS's, padding and other triangle included."""
@@ -93,12 +94,12 @@ def level1(routine: str, dtype: str, n: int) -> Problem:
         peer = torch() and partial(ty.add_, tx, alpha=ALPHA)
         return Problem(y, ours, bare, peer, 3 * x.nbytes, True)
     if routine == "axpby":
-        # One pass in each peer: geam on a column, and lerp, whose two factors add up to 1.
+        # PyTorch's one pass is lerp, whose two factors add up to 1.
         bare = Bare("?geam", dtype, 0, 0, n, 1, ALPHA, x, n, 1 - ALPHA, y, n, y, n)
         ours, peer = partial(bf.axpby, ALPHA, x, 1 - ALPHA, y), None
         if torch() and not is_complex(dtype):
             peer = partial(ty.lerp_, tx, ALPHA)
-        return Problem(y, ours, bare, peer, 3 * x.nbytes, True)
+        return Problem(y, ours, bare, peer, 3 * x.nbytes, True, in_cublas=False)
 
     name = name_for(routine, dtype)
     # Zeros, because cuBLAS writes only half of a 64-bit index.
