@@ -146,6 +146,8 @@ def test_level2_around_strips_and_panels(new, order):
     for m, n, step in zip(long, short, cycle((1, 1, 1, -1, 2)), strict=False):
         check_level2(new, m, n, order, step=step)
         check_level2(new, n, m, order, step=step)
+    for m, n in product((256, 257), (3, 4, 7, 8)):
+        check_level2(new, m, n, order)
     for m, n in [(9, 513), (513, 9), (3, 5)]:
         check_level2(new, m, n, order, a_step=-2)
 

@@ -23,9 +23,15 @@ static int dense_wins(const Matrix *a) {
     return has_wide_loops || shorter <= 8 || longer <= 32 || longer > LONGEST_FOR_OPENBLAS;
 }
 
+/* OpenBLAS has kernels for many real rows that each fill less than a register. */
+static int has_tiny_rows(const View *a, int dtype) {
+    return dtype < COMPLEX64 && a->col_step == 1 && a->cols > 1 && a->rows > SHORT &&
+           a->cols * item_size(dtype) < 32 && bytes_of(a, dtype) < LARGE_BYTES;
+}
+
 int product_wins(const Product *job) {
     const Matrix *a = &job->a;
-    if (a->storage != BAND) return dense_wins(a);
+    if (a->storage != BAND) return dense_wins(a) && !has_tiny_rows(&a->cells, job->dtype);
     return has_wide_loops || a->cells.row_step != 1 || a->cells.rows <= 4 ||
            most(a->rows, a->cols) > LONGEST_FOR_OPENBLAS;
 }
