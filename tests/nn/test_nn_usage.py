@@ -152,6 +152,13 @@ def test_the_main_package_does_not_load_it():
     assert run_python(source).strip() == "False"
 
 
+@pytest.mark.parametrize("bits", ["128", "256"])
+def test_narrower_instruction_sets(bits):
+    arguments = [str(Path(__file__).parent), "-m", "not gpu", "-k", "ragged or tiles or saturated"]
+    source = f"import pytest; raise SystemExit(pytest.main({arguments}))"
+    assert " passed" in run_python(source, BLASFACADE_VECTOR_BITS=bits)
+
+
 def test_the_example_in_the_manual():
     (source,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/nn.md").read_text("utf-8"), re.S)
     names = {}

@@ -12,15 +12,26 @@
 /* A loop whose rounds are independent. */
 #define EACH(i, n) _Pragma("GCC ivdep") for (Index i = 0, end = (n); i < end; i++)
 
-/* Opens the function name(const Task *job), compiled once for each instruction set. */
 #ifdef __x86_64__
+static int vector_bits = 128;
+
+__attribute__((constructor)) static void choose_vector_bits(void) {
+    const char *limit = getenv("BLASFACADE_VECTOR_BITS");
+    __builtin_cpu_init();
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) vector_bits = 256;
+    if (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) vector_bits = 512;
+    if (limit && *limit) vector_bits = least(vector_bits, atoi(limit));
+}
+
+/* Opens the function name(const Task *job), compiled once for each instruction set. */
+#define FOR(set) __attribute__((target(set))) static void
 #define DISPATCHED(name, Task)                                                                     \
     FORMULA void name##_body(const Task *job);                                                     \
-    __attribute__((target("avx2,fma"))) static void name##_avx2(const Task *job) {                 \
-        name##_body(job);                                                                          \
-    }                                                                                              \
+    FOR("avx2,fma") name##_256(const Task *job) { name##_body(job); }                              \
+    FOR("fma,avx512dq,avx512vl") name##_512(const Task *job) { name##_body(job); }                 \
     static void name(const Task *job) {                                                            \
-        if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) name##_avx2(job);     \
+        if (vector_bits >= 512) name##_512(job);                                                   \
+        else if (vector_bits >= 256) name##_256(job);                                              \
         else name##_body(job);                                                                     \
     }                                                                                              \
     FORMULA void name##_body(const Task *job)
