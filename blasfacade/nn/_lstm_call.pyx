@@ -10,7 +10,14 @@ from blasfacade._backends.backend cimport Scratch
 from blasfacade._backends.cpu.scipy_blas cimport call_scipy
 from blasfacade._backends.cuda.queue cimport Kernel
 from blasfacade._backends.records cimport COPY, Index, Map, View, host_scalar, transposed
-from blasfacade._backends.vendor cimport BlasCall, blas_factor, blas_matrix, first_form, forms_of
+from blasfacade._backends.vendor cimport (
+    BlasCall,
+    blas_factor,
+    blas_matrix,
+    blas_vector,
+    first_form,
+    forms_of,
+)
 from blasfacade._core.jobs cimport is_in_range, matrix_reach
 from blasfacade.nn._call cimport RealCall, real_kernel
 from blasfacade.nn._jobs cimport THREADS, Cell, Projection, Sequence, Tile
@@ -188,12 +195,17 @@ cdef class LstmCall(RealCall):
     cdef int multiply(self, View x, char *weights, Index width, char *y, double beta) except -1:
         """y = x weights + beta y in C order, with `width` columns. BLAS sees it transposed."""
         cdef BlasCall call
-        vendor.start(&call, vendor.BLAS_GEMM, self.dtype)
-        call.trans_b = first_form(forms_of(transposed(x)))
+        cdef View result = transposed(matrix(y, x.rows, width))
+        vendor.start(&call, vendor.BLAS_GEMV if x.rows == 1 else vendor.BLAS_GEMM, self.dtype)
         call.a = blas_matrix(&call, transposed(matrix(weights, x.cols, width)), 0)
-        call.b = blas_factor(&call, transposed(x), call.trans_b, 0)
-        call.c = blas_matrix(&call, transposed(matrix(y, x.rows, width)), 0)
-        call.m, call.n, call.k = width, x.rows, x.cols
+        if x.rows == 1:  # gemm would pack the weights for a single use
+            call.x, call.y = blas_vector(&call, transposed(x)), blas_vector(&call, result)
+            call.m, call.n = width, x.cols
+        else:
+            call.trans_b = first_form(forms_of(transposed(x)))
+            call.b = blas_factor(&call, transposed(x), call.trans_b, 0)
+            call.c = blas_matrix(&call, result, 0)
+            call.m, call.n, call.k = width, x.rows, x.cols
         call.alpha, call.beta = host_scalar(1), host_scalar(beta)
         return self.backend.call(&call)
 

@@ -145,6 +145,7 @@ def test_sizes(backend, cells, steps, batch, norm):
     "cells, steps, batch, features",
     [
         (131, 7, 37, {}),
+        (260, 5, 1, {}),
         (45, 4, 139, {"cifg": True, "peephole": True}),
         (150, 9, 29, {"norm": True, "projection": "biased", "outputs": 70}),
     ],
@@ -238,7 +239,8 @@ def test_steps_make_up_the_sequence(backend):
 
 
 @everywhere
-def test_every_view(backend):
+@pytest.mark.parametrize("batch", [1, 3])
+def test_every_view(backend, batch):
     rng, placed = np.random.default_rng(0), []
 
     def place(values, layout=None):
@@ -248,7 +250,7 @@ def test_every_view(backend):
 
     plain = draw(peephole=True, norm=True, projection="biased")
     for layout in layouts(backend, BATCH):
-        parts, (xs, h, c) = converted(plain, place), inputs(plain, 2, 3)
+        parts, (xs, h, c) = converted(plain, place), inputs(plain, 2, batch)
         xs, x, h, c = place(xs, layout), place(xs[0]), place(h), place(c)
         layer = nn.LSTM(**converted(parts, lambda each: each.array))
         values = converted(parts, lambda each: each.values)

@@ -96,15 +96,13 @@ static void sequence_piece(const void *shared, Index phase, int piece) {
     }
 }
 
-/* Rows that repay packing, and a step's multiplications that repay one more thread's waiting. */
-enum { MANY_ROWS = 256, MANY_STEPS = 4, WORK_PER_PIECE = 1 << 18 };
+/* Steps that repay packing, and a step's multiplications that repay one more thread's waiting. */
+enum { MANY_STEPS = 4, WORK_PER_PIECE = 1 << 18 };
 
 static int sequence(const Sequence *job) {
     Index width = job->cell.gate_count * job->cell.cells, outputs = job->after.outputs, size = 0;
     double work = (double)job->cell.batch * width * outputs;
-    if (job->x.rows < MANY_ROWS || job->steps < MANY_STEPS || job->x.col_step != 1 ||
-        work < WORK_PER_PIECE)
-        return 0;
+    if (job->steps < MANY_STEPS || job->x.col_step != 1 || work < WORK_PER_PIECE) return 0;
     Team team = {job,
                  {{(T *)job->weights, NULL, width, job->x.cols},
                   {(T *)job->recurrent, NULL, width, outputs},
