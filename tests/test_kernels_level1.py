@@ -13,7 +13,7 @@ pytestmark = on("cupy")
 
 MAPS = ("scal", "axpy", "axpby", "copy", "swap", "rot", "rotm")
 MAX_SHORT = 1 << 17
-ONE_BLOCK_BYTES = 1 << 19
+ONE_BLOCK_BYTES = 384 << 10
 VECTORS = ["contiguous", "offset", "stepped", "reversed"]
 MATRICES = ["C", "F", "C_block", "F_block", "F_stepped", "reversed_rows", "reversed_columns"]
 # Tiles have 1024 or 2048 elements, in every shape whose sides are powers of two.
@@ -39,6 +39,7 @@ def check_sums(x, y, x_values, y_values):
 @pytest.mark.parametrize("name", MAPS)
 def test_maps_of_short_vectors(backend, name):
     check_sample(backend, name, DTYPES, 4, n=[1, 255, 256, 257], x=VECTORS, y=VECTORS)
+    check_sample(backend, name, DTYPES, 2, n=[256, 257], x="contiguous", y="contiguous")
 
 
 @pytest.mark.parametrize("name", MAPS)

@@ -1,6 +1,6 @@
 """The GPU's triangle and band kernels, on each side of their tile edges and dispatch rules."""
 
-from itertools import cycle, product
+from itertools import product
 
 import numpy as np
 import pytest
@@ -15,8 +15,19 @@ each_dtype = pytest.mark.parametrize("dtype", DTYPES)
 
 ORDERS = ["F", "C", "F_block", "C_block"]
 VECTORS = ["contiguous", "offset", "stepped", "reversed"]
-# Pieces are 4 or 8 columns by 64 or 128 rows, and odd and even numbers of them pair up differently.
-TRIANGLE_SIZES = (1, 4, 5, 8, 9, 63, 64, 65, 127, 128, 129, 193, 255, 256, 257, 385)
+MAX_DIRECT_ORDER = 1024
+MAX_IN_PLACE_BAND = 1024
+MAX_DIRECT_BAND = 1 << 16
+MAX_DIRECT_REACH = 16
+# One launch takes powers of two of rows and of threads for each. Pieces are 2, 4 or 8 columns by
+# 64 rows, and odd and even numbers of them pair up differently.
+TRIANGLE_SIZES = (1, 2, 3, 4, 5, 32, 33, 63, 64, 65, 127, 128, 129, 136, 193, 256, 257, 385, 449)
+
+
+def spread(backend, cases, least=1):
+    """All of the cases, or under --sample some that are evenly spaced among them."""
+    count = min(max(backend.thin(len(cases)), least), len(cases))
+    return [cases[(2 * k + 1) * len(cases) // (2 * count)] for k in range(count)]
 
 
 def storage_of(name):
@@ -27,22 +38,25 @@ def storage_of(name):
 @each_dtype
 @pytest.mark.parametrize("name", ["trmv", "tpmv", "hemv", "hpmv", "her", "hpr", "her2", "hpr2"])
 def test_triangles_around_piece_edges(backend, name, dtype):
-    start = DTYPES.index(dtype) % 2
-    for n, uplo in zip(TRIANGLE_SIZES, cycle("ULLU"[start:] + "ULLU"[:start]), strict=False):
-        check(backend, name, dtype, n=n, uplo=uplo, x=VECTORS, **storage_of(name))
+    for n in spread(backend, TRIANGLE_SIZES, 2):
+        check(backend, name, dtype, n=n, x=VECTORS, **storage_of(name))
+
+
+@own_kernels
+@each_dtype
+@pytest.mark.parametrize("name", ["hemv", "hpmv"])
+def test_hermitian_products_on_each_side_of_one_launch(backend, name, dtype):
+    sizes = [513, MAX_DIRECT_ORDER, MAX_DIRECT_ORDER + 1, MAX_DIRECT_ORDER + 64, 1100]
+    for n in spread(backend, sizes):
+        check(backend, name, dtype, n=n, x=VECTORS, **storage_of(name))
 
 
 @own_kernels
 @pytest.mark.parametrize("name", ["hemv", "hpmv", "her", "hpr2"])
 def test_triangles_with_any_scalars(backend, name):
     check_sample(backend, name, DTYPES, 4, n=258, **storage_of(name))
-
-
-@own_kernels
-@pytest.mark.parametrize("dtype, n", [("float32", 769), ("complex128", 385), ("float64", 384)])
-def test_updates_whose_columns_span_two_blocks(backend, dtype, n):
-    for uplo in "UL":
-        check(backend, "hpr", dtype, n=n, uplo=uplo)
+    if name.endswith("mv"):
+        check_sample(backend, name, "complex64", 4, n=MAX_DIRECT_ORDER + 3, **storage_of(name))
 
 
 def small_integers(size, dtype, seed):
@@ -52,41 +66,66 @@ def small_integers(size, dtype, seed):
     return values.astype(np.finfo(dtype).dtype).view(dtype)
 
 
-def packed_terms(ap, x, uplo):
+def triangle_terms(column, x, uplo):
     """The diagonal of A, and the products of x with the rest of A and with its adjoint."""
-    n, start = len(x), 0
+    n = len(x)
     diagonal, plain, adjoint = np.zeros((3, n), x.dtype)
     for j in range(n):
-        column = ap[start : start + (j + 1 if uplo == "U" else n - j)]
-        rows, rest = (slice(j), column[:-1]) if uplo == "U" else (slice(j + 1, n), column[1:])
-        diagonal[j] = column[-1 if uplo == "U" else 0]
+        cells = column(j)
+        rows, rest = (slice(j), cells[:-1]) if uplo == "U" else (slice(j + 1, n), cells[1:])
+        diagonal[j] = cells[-1 if uplo == "U" else 0]
         plain[rows] += rest * x[j]
         adjoint[j] = np.vdot(rest, x[rows])
-        start += len(column)
     return diagonal, plain, adjoint
 
 
-@own_kernels
-@pytest.mark.parametrize(
-    "dtype, n, uplo",
-    [
-        ("float32", 8193, "L"),
-        ("float64", 4096, "L"),
-        ("float64", 4300, "U"),
-        ("complex64", 4097, "L"),
-        ("complex128", 4097, "U"),
-    ],
-)
-def test_tiles_of_several_pieces(backend, dtype, n, uplo):
-    packed, x = small_integers(n * (n + 1) // 2, dtype, 1), small_integers(n, dtype, 2)
-    diagonal, plain, adjoint = packed_terms(packed, x, uplo)
-    ap = backend.array(packed)
-    got = bf.hpmv(ap, backend.array(x), uplo=uplo)
+def check_products(backend, hermitian, triangular, a, column, x, uplo):
+    diagonal, plain, adjoint = triangle_terms(column, x, uplo)
+    got = hermitian(a, backend.array(x), uplo=uplo)
     assert_array_equal(backend.numpy(got), diagonal.real * x + plain + adjoint)
-    got = bf.tpmv(ap, backend.array(x), uplo=uplo)
+    got = triangular(a, backend.array(x), uplo=uplo)
     assert_array_equal(backend.numpy(got), diagonal * x + plain)
-    got = bf.tpmv(ap, backend.array(x), uplo=uplo, trans="C")
+    got = triangular(a, backend.array(x), uplo=uplo, trans="C")
     assert_array_equal(backend.numpy(got), diagonal.conj() * x + adjoint)
+
+
+@own_kernels
+@each_dtype
+def test_products_on_each_side_of_tall_pieces(backend, dtype):
+    limit = 28 * (256 if dtype == "float32" else 128)
+    for n, uplo in spread(backend, [(limit - 1, "U"), (limit + 1, "L"), (limit, "U")]):
+        packed, x = small_integers(n * (n + 1) // 2, dtype, 1), small_integers(n, dtype, 2)
+        lengths = np.arange(1, n + 1) if uplo == "U" else np.arange(n, 0, -1)
+        column = np.split(packed, np.cumsum(lengths)).__getitem__
+        check_products(backend, bf.hpmv, bf.tpmv, backend.array(packed), column, x, uplo)
+
+
+@own_kernels
+@pytest.mark.parametrize("dtype, n, uplo", [("float64", 16385, "L"), ("complex64", 16600, "U")])
+def test_tiles_that_are_several_pieces_high(backend, dtype, n, uplo):
+    """The columns overlap, 3 elements apart, so that this large matrix takes little memory."""
+    cells, x = small_integers(4 * n, dtype, 1), small_integers(n, dtype, 2)
+    memory, strides = backend.array(cells.view(np.uint8)), (x.itemsize, 3 * x.itemsize)
+    a = backend.view(memory, 0, (n, n), strides, x.dtype)
+
+    def column(j):
+        return cells[3 * j :][slice(j + 1) if uplo == "U" else slice(j, n)]
+
+    check_products(backend, bf.hemv, bf.trmv, a, column, x, uplo)
+
+
+def band_sizes(n, k, ku):
+    return {"m": n, "n": n, "k": k, "kl": k - ku, "ku": ku}
+
+
+@own_kernels
+@each_dtype
+@pytest.mark.parametrize("name", ["gbmv", "hbmv", "tbmv"])
+def test_short_bands_on_each_side_of_a_thread_for_each_row(backend, name, dtype):
+    limit = MAX_IN_PLACE_BAND if name == "tbmv" else MAX_DIRECT_BAND
+    cases = [(limit, 1), (limit + 1, 1), (127, 0), (128, 4), (129, 5), (33, 9)]
+    for n, k in spread(backend, [*cases, (99, MAX_DIRECT_REACH), (99, MAX_DIRECT_REACH + 1)]):
+        check(backend, name, dtype, ab=ORDERS, x=VECTORS, **band_sizes(n, k, [0, k][n % 2]))
 
 
 def window(dtype, diagonals):
@@ -99,13 +138,14 @@ def window(dtype, diagonals):
 @each_dtype
 @pytest.mark.parametrize("name", ["gbmv", "hbmv", "tbmv"])
 def test_narrow_bands_around_window_edges(backend, name, dtype):
-    for diagonals in (1, 2, 3, 4, 5, 9, 12):
+    shortest = MAX_IN_PLACE_BAND if name == "tbmv" else MAX_DIRECT_BAND
+    for diagonals in spread(backend, (1, 2, 3, 4, 5, 9, 12)):
         halo = (diagonals - 1) * (2 if name == "hbmv" else 1)
         span = (window(dtype, diagonals) - halo) // 8 * 8
-        ku = diagonals // 3
-        # The last two end just before and after the third block's window, whichever way it leans.
-        for n in (span, span + 1, 3 * span - 1, 3 * span + 2 * diagonals + 8):
-            sizes = {"m": n, "n": n, "k": diagonals - 1, "kl": diagonals - 1 - ku, "ku": ku}
+        edge = (shortest // span + 3) * span
+        # The outer two end just before and after a block's window, whichever way it leans.
+        for n in spread(backend, (edge - 1, edge, edge + 1, edge + 2 * diagonals + 8)):
+            sizes = band_sizes(n, diagonals - 1, diagonals // 3)
             check(backend, name, dtype, ab=ORDERS, x=VECTORS, **sizes)
 
 
@@ -115,36 +155,40 @@ def test_narrow_bands_around_window_edges(backend, name, dtype):
 def test_bands_on_each_side_of_narrow(backend, name, dtype):
     # Where a window stops being three times the halo, which is twice as long if Hermitian.
     limit = int((8192 / np.dtype(dtype).itemsize / (2 if name == "hbmv" else 1)) ** 0.5)
-    for k in [*range(limit - 4, limit + 2), 255, 256]:
-        sizes = {"m": 300, "n": 300, "k": k, "kl": k // 2, "ku": k - k // 2}
-        check(backend, name, dtype, ab=ORDERS, x=VECTORS, **sizes)
+    for k in spread(backend, [*range(limit - 4, limit + 2), 255, 256], 2):
+        check(backend, name, dtype, ab=ORDERS, x=VECTORS, **band_sizes(1100, k, 0))
 
 
 @own_kernels
 @pytest.mark.parametrize("name", ["gbmv", "hbmv", "tbmv"])
 def test_wide_bands_around_block_edges(backend, name):
-    for n, k in product((31, 32, 33, 64, 97), (30, 70, 120)):
+    for n, k in spread(backend, list(product((31, 32, 33, 64, 97), (30, 70, 120)))):
         sizes = {"m": n, "n": n, "k": k, "kl": k, "ku": k // 2}
         check_sample(backend, name, ["float64", "complex128"], 1, ab=ORDERS, **sizes)
 
 
 @own_kernels
-@pytest.mark.parametrize("kl, ku", [(0, 4), (5, 0), (2, 3), (90, 40)])
+@pytest.mark.parametrize("kl, ku", [(0, 4), (5, 0), (2, 3), (1, 17), (90, 40)])
 @pytest.mark.parametrize("m, n", [(3, 1500), (1500, 3), (700, 2100), (2100, 700)])
 def test_bands_of_oblong_matrices(backend, m, n, kl, ku):
-    for trans, dtype in [("N", "complex128"), ("C", "complex64"), ("N", "float64")]:
+    forms = [("N", "complex128"), ("C", "complex64"), ("N", "float64")]
+    for trans, dtype in spread(backend, forms):
         check(backend, "gbmv", dtype, m=m, n=n, kl=kl, ku=ku, trans=trans, ab=ORDERS)
 
 
 @own_kernels
 @pytest.mark.parametrize("name", ["gbmv", "hbmv", "tbmv"])
 def test_bands_with_any_scalars_and_views(backend, name):
-    check_sample(backend, name, DTYPES, 8, m=4100, n=4200, k=4, kl=1, ku=3)
+    check_sample(backend, name, DTYPES, 4, m=410, n=420, k=4, kl=1, ku=3)
+    check_sample(backend, name, DTYPES, 4, m=4100, n=4200, k=17, kl=1, ku=17)
 
 
 @own_kernels
 @pytest.mark.parametrize("uplo, trans", list(product("UL", "NT")))
-@pytest.mark.parametrize("name, n, k", [("trmv", 300, 299), ("tbmv", 3000, 4), ("tbmv", 300, 99)])
+@pytest.mark.parametrize(
+    "name, n, k",
+    [("trmv", 99, 98), ("trmv", 300, 299), ("tbmv", 300, 5), ("tbmv", 3000, 4), ("tbmv", 300, 99)],
+)
 def test_a_nan_reaches_only_the_rows_that_use_it(backend, name, n, k, uplo, trans):
     a = backend.array(np.ones((n, n) if name == "trmv" else (k + 1, n)))
     for j in (0, 64, n // 2, n - 1):

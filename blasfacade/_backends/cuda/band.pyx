@@ -18,7 +18,7 @@ from blasfacade._backends.records cimport (
 cdef extern from "band.h" nogil:
     enum:
         BAND_THREADS, CELL_BYTES, VECTOR_BYTES, WIDE_OUTPUTS, WINDOW_BYTES
-        MAX_DIRECT_BAND_THREADS
+        DIRECT_BAND_THREADS, MAX_IN_PLACE_BAND
         STORED_DIAGONAL, REAL_DIAGONAL, UNIT_DIAGONAL
 
     ctypedef struct BandSide:
@@ -48,12 +48,12 @@ cdef enum:
     SPAN_UNIT = 8
     BANK_ROW_BYTES = 128
     # Up to this order and number of terms, a thread for each element of y finishes soonest.
-    MAX_DIRECT_ORDER = 1 << 15
+    MAX_DIRECT_ORDER = 1 << 16
     MAX_DIRECT_REACH = 16
-    DIRECT_THREADS = 64
 
 cdef Kernel NARROW = Kernel("band.cu", "band_narrow", [str(n) for n in range(1, 9)])
 cdef Kernel DIRECT = Kernel("band_direct.cu", "band_direct")
+cdef Kernel IN_PLACE = Kernel("band_direct.cu", "band_in_place", ["-1", "1"])
 cdef Kernel WIDE = Kernel("band.cu", "band_wide")
 cdef Kernel SAVE = Kernel("band.cu", "band_save")
 
@@ -107,15 +107,14 @@ cdef bint band_product(Queue queue, const Product *job) except -1:
     cdef Scratch saved
     describe(job, &task)
     cdef bint in_place = job.a.structure == TRIANGULAR
-    cdef int threads = DIRECT_THREADS
-    if (
-        max(job.x.rows, job.y.rows) <= (MAX_DIRECT_BAND_THREADS if in_place else MAX_DIRECT_ORDER)
-        and max(task.behind.reach, task.ahead.reach) <= MAX_DIRECT_REACH
-    ):
-        if in_place:
-            threads = job.y.rows
-        queue.launch(DIRECT, job.dtype, 0, ceil_div(job.y.rows, threads), 1, threads, &task)
-        return True
+    if max(task.behind.reach, task.ahead.reach) <= MAX_DIRECT_REACH:
+        if in_place and job.y.rows <= MAX_IN_PLACE_BAND:
+            queue.launch(IN_PLACE, job.dtype, task.ahead.reach > 0, 1, 1, job.y.rows, &task)
+            return True
+        if not in_place and max(job.x.rows, job.y.rows) <= MAX_DIRECT_ORDER:
+            queue.launch(DIRECT, job.dtype, 0, ceil_div(job.y.rows, DIRECT_BAND_THREADS), 1,
+                         DIRECT_BAND_THREADS, &task)
+            return True
 
     cdef bint narrow = fit_narrow(&task, item_size(job.dtype))
     cdef Index blocks = ceil_div(job.y.rows, task.span if narrow else WIDE_OUTPUTS)

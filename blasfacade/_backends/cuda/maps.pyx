@@ -34,6 +34,12 @@ cdef extern from "map.h" nogil:
         const void *device_param
         double param[5]
 
+    ctypedef struct PlainMapTask:
+        char *z
+        char *x
+        int n
+        Scalar alpha
+
     ctypedef struct TiledMapTask:
         MapTask map
         Tiling tiling
@@ -46,6 +52,7 @@ cdef enum:
     TRANSFER_THREADS = 256
 
 cdef list OPS = ["ANY_OP", "SCALE", "AXPY", "COMBINE"]
+cdef Kernel PLAIN = Kernel("map.cu", "map_plain", ["SCALE", "AXPY"])
 cdef Kernel SHORT = Kernel("map.cu", "map_short", OPS)
 cdef Kernel LONG = Kernel("map.cu", "map_long", OPS)
 cdef Kernel TILES = Kernel("map.cu", "map_tiles", OPS)
@@ -88,7 +95,21 @@ cdef inline void describe(const Map *job, MapTask *task) noexcept:
             task.param[k] = (<const double *>job.param)[k]
 
 
+cdef inline bint is_plain(const Map *job) noexcept:
+    return job.z.cols == 1 and job.z.rows <= MAX_SHORT and job.z.row_step == 1 and (
+        job.op == SCALE or job.op == AXPY and job.x.row_step == 1 and not job.x.conj
+    )
+
+
+cdef int run_plain(Queue queue, const Map *job) except -1:
+    cdef PlainMapTask task = PlainMapTask(job.z.data, job.x.data, job.z.rows, job.alpha)
+    return queue.launch(PLAIN, job.dtype, job.op == AXPY, ceil_div(task.n, MAP_THREADS), 1,
+                        MAP_THREADS, &task)
+
+
 cdef int run_map(Queue queue, const Map *job) except -1:
+    if is_plain(job):
+        return run_plain(queue, job)
     cdef TiledMapTask tiled
     cdef MapTask *task = &tiled.map
     cdef Index n = job.z.rows

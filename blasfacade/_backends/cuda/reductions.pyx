@@ -37,7 +37,7 @@ cdef extern from "reduction.h" nogil:
 cdef enum:
     WARP = 32
     # One block reads this much sooner than many can be given scratch and merged.
-    MAX_ONE_BLOCK_BYTES = 1 << 19
+    MAX_ONE_BLOCK_BYTES = 384 << 10
     MAX_ONE_BLOCK_TILES = 8
     THREADS = 512
     BLOCKS_PER_PROCESSOR = 8

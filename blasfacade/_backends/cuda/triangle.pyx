@@ -4,6 +4,7 @@ from blasfacade._backends.backend cimport Scratch
 from blasfacade._backends.cuda.maps cimport bits_to_hold
 from blasfacade._backends.cuda.queue cimport Kernel, Queue
 from blasfacade._backends.records cimport (
+    COMPLEX128,
     DENSE,
     HERMITIAN,
     PACKED,
@@ -23,9 +24,10 @@ from blasfacade._backends.records cimport (
 cdef extern from "triangle.h" nogil:
     enum:
         TRIANGLE_WARPS, TRIANGLE_THREADS, FINISH_ROWS, MAX_DIRECT_THREADS
+        SHORT_PIECE, TALL_PIECE, UPDATE_PIECE
 
-    Index PIECE_ROWS(Index size)
-    Index PIECE_COLS(Index size)
+    Index PIECE_ROWS(int shape, Index size)
+    Index PIECE_COLS(int shape, Index size)
 
     ctypedef struct Triangle:
         char *data
@@ -56,17 +58,21 @@ cdef extern from "triangle.h" nogil:
 
 cdef enum:
     # More panels balance the blocks better, and each takes one vector of scratch.
-    MAX_PANELS = 64
+    MAX_PANELS = 128
+    # Tall pieces need this many panels to keep the GPU busy.
+    MIN_TALL_PANELS = 28
     # Up to these orders a product is one launch without scratch. In place, that is one block.
     MAX_DIRECT_ORDER = 1024
     MAX_IN_PLACE_ORDER = 128
-    # The grid of an update ends here. Only a broadcast matrix can be larger.
-    MAX_ORDER = 524_280
+    # The grid of an update ends here, where a triangle takes 128 GiB or more.
+    MAX_ORDER = 262_140
 
-cdef Kernel SUMS = Kernel(
-    "triangle_product.cu", "triangle_sums", ["true, false", "false, true", "true, true"]
-)
-cdef Kernel DIRECT = Kernel("triangle_direct.cu", "triangle_direct", ["4, false", "4, true"])
+cdef Kernel SUMS = Kernel("triangle_product.cu", "triangle_sums", [
+    f"{shape}, {sums}"
+    for shape in ("SHORT_PIECE", "TALL_PIECE")
+    for sums in ("true, false", "false, true", "true, true")
+])
+cdef Kernel DIRECT = Kernel("triangle_direct.cu", "triangle_direct", ["false", "true"])
 cdef Kernel FINISH = Kernel("triangle_product.cu", "triangle_finish")
 cdef Kernel UPDATE = Kernel("triangle_update.cu", "triangle_update", ["1", "2"])
 
@@ -89,11 +95,13 @@ cdef bint describe(const Matrix *a, int dtype, Triangle *stored) noexcept:
     return (a.cells.col_step if by_rows(a) else a.cells.row_step) == 1 and a.rows <= MAX_ORDER
 
 
-cdef int direct_product(Queue queue, const Product *job, Triangle stored, bint transposed) except -1:
+cdef int direct_product(Queue queue, const Product *job, Triangle stored,
+                        bint transposed) except -1:
+    """Threads take about four terms each, until more of them would only cost more to add up."""
     cdef bint hermitian = job.a.structure == HERMITIAN
     cdef int row_bits = 2 if hermitian else max(bits_to_hold(stored.n), 2)
-    cdef int share_bits = max(bits_to_hold(ceil_div(stored.n, 4)), 3)
-    share_bits = min(share_bits, bits_to_hold(MAX_DIRECT_THREADS) - row_bits)
+    cdef int most = min(bits_to_hold(MAX_DIRECT_THREADS) - row_bits, 6 + (job.dtype == COMPLEX128))
+    cdef int share_bits = min(max(bits_to_hold(ceil_div(stored.n, 4)), 3), most)
     cdef DirectProduct task = DirectProduct(
         stored, job.x, job.y, job.alpha, job.beta, row_bits, share_bits,
         transposed and not hermitian, job.a.unit_diagonal,
@@ -117,12 +125,15 @@ cdef bint triangle_product(Queue queue, const Product *job) except -1:
     task.row_sums, task.col_sums = hermitian or not transposed, hermitian or transposed
     task.unit_diagonal = job.a.unit_diagonal
     task.x, task.y, task.alpha, task.beta = job.x, job.y, job.alpha, job.beta
-    task.side = PIECE_ROWS(size) * ceil_div(n, MAX_PANELS * PIECE_ROWS(size))
+    cdef int shape = TALL_PIECE
+    if n < MIN_TALL_PANELS * PIECE_ROWS(TALL_PIECE, size):
+        shape = SHORT_PIECE
+    task.side = PIECE_ROWS(shape, size) * ceil_div(n, MAX_PANELS * PIECE_ROWS(shape, size))
     task.panels = ceil_div(n, task.side)
 
     cdef Scratch partial = queue.scratch((task.panels + 1) * n * size)
     task.partial = partial.data
-    queue.launch(SUMS, job.dtype, 2 if hermitian else transposed, task.panels + 1,
+    queue.launch(SUMS, job.dtype, 3 * shape + (2 if hermitian else transposed), task.panels + 1,
                  ceil_div(task.panels, 2), TRIANGLE_THREADS, &task)
     queue.launch(FINISH, job.dtype, 0, ceil_div(n, FINISH_ROWS), 1, TRIANGLE_THREADS, &task)
     return True
@@ -138,7 +149,7 @@ cdef bint triangle_update(Queue queue, const Update *job) except -1:
     task.x.conj ^= task.a.conj
     task.y.conj ^= task.a.conj
     # Two strips from opposite ends have at most this many pieces between them.
-    cdef Index pieces = ceil_div(n, PIECE_ROWS(size)) + 2
+    cdef Index pieces = ceil_div(n, PIECE_ROWS(UPDATE_PIECE, size)) + 2
     queue.launch(UPDATE, job.dtype, job.rank - 1, ceil_div(pieces, TRIANGLE_WARPS),
-                 ceil_div(n, 2 * PIECE_COLS(size)), TRIANGLE_THREADS, &task)
+                 ceil_div(n, 2 * PIECE_COLS(UPDATE_PIECE, size)), TRIANGLE_THREADS, &task)
     return True

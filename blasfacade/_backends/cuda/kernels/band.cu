@@ -166,6 +166,7 @@ __global__ void __launch_bounds__(BAND_THREADS) band_wide(const BandProduct job)
     __shared__ T behind[SHARES][WIDE_OUTPUTS], ahead[SHARES][WIDE_OUTPUTS];
     const Index i = Index(blockIdx.x) * WIDE_OUTPUTS + threadIdx.x;
     const bool finishes = threadIdx.x < WIDE_OUTPUTS && i < job.y.rows;
+    const Output<T> output(job.y, i, finishes, job.alpha, job.beta);
     T cell = {}, x = {};
     if (finishes && i < job.x.rows) {
         x = read<T>(job.x, i);
@@ -179,7 +180,7 @@ __global__ void __launch_bounds__(BAND_THREADS) band_wide(const BandProduct job)
 #pragma unroll
     for (int share = 0; share < SHARES; share++)
         sum = sum + (behind[share][threadIdx.x] + ahead[share][threadIdx.x]);
-    finish_product(job.y, i, sum, job.alpha, job.beta);
+    output.finish(sum);
 }
 
 template <class T> __global__ void band_save(const BandSave job) {

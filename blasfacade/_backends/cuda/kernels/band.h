@@ -5,7 +5,8 @@
 
 enum {
     BAND_THREADS = 256,
-    MAX_DIRECT_BAND_THREADS = 1024,
+    DIRECT_BAND_THREADS = 128,
+    MAX_IN_PLACE_BAND = 1024, /* the order that one block can take, with a thread for each row */
     CELL_BYTES = 96,   /* of a narrow band that each thread brings to shared memory */
     VECTOR_BYTES = 32, /* likewise of x, at most */
     WIDE_OUTPUTS = 32, /* per block, for a wide band */

@@ -1,43 +1,61 @@
 // Products with a short, narrow band: a thread makes one element of y, straight from memory.
-// If y is x there must be only one block.
 #include "band.cuh"
 
-template <class T>
-__global__ void __launch_bounds__(MAX_DIRECT_BAND_THREADS) band_direct(const BandProduct job) {
-    constexpr int BATCH = sizeof(T) == 16 ? 2 : 4;
-    const int i = blockIdx.x * blockDim.x + threadIdx.x, n = job.x.rows;
-    const bool exists = i < int(job.y.rows);
-    const T *const diagonal = at<T>(job.cells, job.ku, i), *const x = at<T>(job.x, i);
-    T middle = {}, own = {}, sum = {};
-    if (exists && i < n) {
-        own = *x;
-        if (job.diagonal != UNIT_DIAGONAL) middle = *diagonal;
-    }
-    const Output<T> output(job.y, i, exists, job.alpha, job.beta);
+// The next few terms of y[i] on one side of the diagonal. Those outside the matrix are 0 times 0.
+template <class T> struct Terms {
+    static constexpr int BATCH = 4;
+    T cells[BATCH] = {}, factors[BATCH] = {};
 
-    const int farthest = exists ? max(int(job.behind.reach), int(job.ahead.reach)) : 0;
-#pragma unroll 1
-    for (int done = 0; done < farthest; done += BATCH) {
-        T cells[2][BATCH] = {}, factors[2][BATCH] = {};
+    INLINE Terms(const BandProduct &job, const BandSide &side, int sign, int i, int done) {
+        const Index cell_step = sign * step_along(job, side), x_step = sign * job.x.row_step;
+        const T *cell = at<T>(job.cells, job.ku, i) + done * cell_step;
+        const T *x = at<T>(job.x, i + sign * done);
 #pragma unroll
-        for (int ahead = 0; ahead < 2; ahead++) {
-            const BandSide &side = ahead ? job.ahead : job.behind;
-#pragma unroll
-            for (int k = 0; k < BATCH; k++) {
-                const int distance = done + k + 1, offset = ahead ? distance : -distance;
-                if (distance > int(side.reach) || unsigned(i + offset) >= unsigned(n)) continue;
-                cells[ahead][k] = diagonal[offset * step_along(job, side)];
-                factors[ahead][k] = x[offset * job.x.row_step];
-            }
+        for (int k = 0; k < BATCH; k++) {
+            const int distance = done + k + 1;
+            cell += cell_step;
+            x += x_step;
+            if (distance <= int(side.reach) && unsigned(i + sign * distance) < unsigned(job.x.rows))
+                cells[k] = *cell, factors[k] = *x;
         }
-#pragma unroll
-        for (int ahead = 0; ahead < 2; ahead++)
-#pragma unroll
-            for (int k = 0; k < BATCH; k++)
-                sum = mul_add(conj_if((ahead ? job.ahead : job.behind).conj, cells[ahead][k]),
-                              conj_if(job.x.conj, factors[ahead][k]), sum);
     }
-    sum = sum + diagonal_term(job, middle, conj_if(job.x.conj, own));
+
+    INLINE T added_to(T sum, const BandProduct &job, const BandSide &side) const {
+#pragma unroll
+        for (int k = 0; k < BATCH; k++)
+            sum = mul_add(conj_if(side.conj, cells[k]), conj_if(job.x.conj, factors[k]), sum);
+        return sum;
+    }
+};
+
+template <class T>
+__global__ void __launch_bounds__(DIRECT_BAND_THREADS) band_direct(const BandProduct job) {
+    const int i = blockIdx.x * DIRECT_BAND_THREADS + threadIdx.x;
+    if (i >= int(job.y.rows)) return;
+    T cell = {}, x = {}, sum = {};
+    if (i < int(job.x.rows)) cell = *at<T>(job.cells, job.ku, i), x = *at<T>(job.x, i);
+    const Output<T> output(job.y, i, true, job.alpha, job.beta);
+    const int reach = max(int(job.behind.reach), int(job.ahead.reach));
+#pragma unroll 1
+    for (int done = 0; done < reach; done += Terms<T>::BATCH) {
+        const Terms<T> behind(job, job.behind, -1, i, done), ahead(job, job.ahead, 1, i, done);
+        sum = ahead.added_to(behind.added_to(sum, job, job.behind), job, job.ahead);
+    }
+    output.finish(sum + diagonal_term(job, cell, conj_if(job.x.conj, x)));
+}
+
+// x = A x in one block, for a triangle whose terms are ahead (SIGN is 1) or behind (-1).
+template <class T, int SIGN>
+__global__ void __launch_bounds__(MAX_IN_PLACE_BAND) band_in_place(const BandProduct job) {
+    const BandSide &side = SIGN > 0 ? job.ahead : job.behind;
+    const int i = threadIdx.x;
+    T *const own = at<T>(job.x, i);
+    const T x = *own, cell = job.diagonal == UNIT_DIAGONAL ? T{} : *at<T>(job.cells, job.ku, i);
+    T sum = Terms<T>(job, side, SIGN, i, 0).added_to({}, job, side);
+#pragma unroll 1
+    for (int done = Terms<T>::BATCH; done < int(side.reach); done += Terms<T>::BATCH)
+        sum = Terms<T>(job, side, SIGN, i, done).added_to(sum, job, side);
+    sum = sum + diagonal_term(job, cell, x);
     __syncthreads();
-    if (exists) output.finish(sum);
+    *own = sum;
 }

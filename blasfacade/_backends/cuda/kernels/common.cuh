@@ -99,7 +99,8 @@ template <class T> INLINE T warp_sum(T a, int width = WARP) {
     return a;
 }
 
-// The like of finish_product, in two steps, so that y can be loaded along with the matrix.
+// y[i] = alpha sum + beta y[i], where a term whose factor is 0 is left out. It takes two steps so
+// that y can be loaded along with the matrix.
 template <class T> struct Output {
     T alpha, beta, old = {}, *cell;
 

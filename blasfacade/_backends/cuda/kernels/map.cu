@@ -106,6 +106,17 @@ INLINE void map_packs(const MapTask &task, const Operation<T, OP> &operation, In
 }
 
 template <class T, int OP>
+__global__ void __launch_bounds__(MAP_THREADS) map_plain(const PlainMapTask task) {
+    const int i = blockIdx.x * MAP_THREADS + threadIdx.x;
+    if (i >= task.n) return;
+    T *const z = reinterpret_cast<T *>(task.z) + i;
+    const T old = *z, x = OP == AXPY ? reinterpret_cast<const T *>(task.x)[i] : old;
+    const Factor<T> alpha = factor<T>(task.alpha);
+    if (OP == SCALE) *z = alpha.times(old);
+    else if (!equals(alpha.value, 0)) *z = alpha.times(x) + old;
+}
+
+template <class T, int OP>
 __global__ void __launch_bounds__(MAP_THREADS) map_short(const MapTask task) {
     const Operation<T, OP> operation(task);
     if (!operation.idle) map_packs<1, 1>(task, operation, blockIdx.x * MAP_THREADS + threadIdx.x);

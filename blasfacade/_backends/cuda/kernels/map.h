@@ -16,6 +16,13 @@ typedef struct {
     double param[5]; /* ROTM's numbers, unless they are on the device */
 } MapTask;
 
+/* SCALE or AXPY on short contiguous vectors, where the time to fetch arguments shows. */
+typedef struct {
+    char *z, *x;
+    int n;
+    Scalar alpha;
+} PlainMapTask;
+
 typedef struct {
     MapTask map;
     Tiling tiling;

@@ -6,8 +6,10 @@
 
 // A lane holds ROWS x COLS elements of a piece, with its rows WARP apart. Single elements are
 // moved because packed or oddly spaced columns have no common alignment.
-template <class T> constexpr int ROWS = PIECE_ROWS(sizeof(T)) / WARP;
-template <class T> constexpr int COLS = PIECE_COLS(sizeof(T));
+template <class T, int SHAPE> struct Piece {
+    static constexpr int HEIGHT = PIECE_ROWS(SHAPE, sizeof(T)), ROWS = HEIGHT / WARP;
+    static constexpr int COLS = PIECE_COLS(SHAPE, sizeof(T));
+};
 
 template <class T> INLINE T *element(const Triangle &a, int i, int j) {
     return reinterpret_cast<T *>(a.data) + (i + j * a.lead + a.growth * (Index(j) * (j - 1) >> 1));
@@ -48,24 +50,24 @@ INLINE bool find_tile(bool upper, int strips, int aspect, int pair, int slot, in
 }
 
 // Is the piece at (top, left) inside the matrix and the triangle, and clear of the diagonal?
-template <class T> INLINE bool is_interior(const Triangle &a, int top, int left) {
-    const int bottom = top + ROWS<T> * WARP, right = left + COLS<T>, n = a.n;
+template <class P> INLINE bool is_interior(const Triangle &a, int top, int left) {
+    const int bottom = top + P::HEIGHT, right = left + P::COLS, n = a.n;
     return a.upper ? bottom <= left && right <= n : right <= top && bottom <= n;
 }
 
 // Calls visit(r, c, address) for a lane's elements (i + r WARP, left + c) of a piece. On an EDGE
 // it keeps to those in the matrix and at least `gap` into the triangle.
-template <class T, bool EDGE, class Visit>
+template <class T, class P, bool EDGE, class Visit>
 INLINE void for_piece(const Triangle &a, int i, int left, int gap, Visit visit) {
     const int n = a.n;
     T *column = element<T>(a, 0, left) + i;
     Index lead = a.lead + a.growth * left;
 #pragma unroll
-    for (int c = 0; c < COLS<T>; c++) {
+    for (int c = 0; c < P::COLS; c++) {
         const int j = left + c, first = a.upper ? 0 : j + gap;
         const unsigned count = j >= n ? 0 : a.upper ? j + 1 - gap : n - first;
 #pragma unroll
-        for (int r = 0; r < ROWS<T>; r++)
+        for (int r = 0; r < P::ROWS; r++)
             if (!EDGE || unsigned(i + r * WARP - first) < count) visit(r, c, column + r * WARP);
         column += lead;
         lead += a.growth;

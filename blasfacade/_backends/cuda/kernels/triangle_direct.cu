@@ -3,8 +3,9 @@
 #include "triangle.cuh"
 
 // A thread's share of the terms of y[i], every `gap`th of columns `first` to `last`.
-template <class T, int BATCH, bool HERMITIAN_MATRIX>
+template <class T, bool HERMITIAN_MATRIX>
 INLINE T sum_terms(const DirectProduct &job, int i, int first, int last, int gap) {
+    constexpr int BATCH = HERMITIAN_MATRIX && sizeof(T) < 16 ? 8 : 4;
     const Triangle &a = job.a;
     T sum = {};
 #pragma unroll 1
@@ -29,7 +30,7 @@ INLINE T sum_terms(const DirectProduct &job, int i, int first, int last, int gap
     return sum;
 }
 
-template <class T, int BATCH, bool HERMITIAN_MATRIX>
+template <class T, bool HERMITIAN_MATRIX>
 __global__ void __launch_bounds__(MAX_DIRECT_THREADS) triangle_direct(const DirectProduct job) {
     __shared__ T parts[2 * MAX_DIRECT_THREADS];
     const int n = job.a.n, thread = threadIdx.x, top = blockIdx.x << job.row_bits;
@@ -54,7 +55,7 @@ __global__ void __launch_bounds__(MAX_DIRECT_THREADS) triangle_direct(const Dire
     const int first = !HERMITIAN_MATRIX && ahead ? i : 0;
     const int last = i >= n ? -1 : HERMITIAN_MATRIX || ahead ? n - 1 : i;
     parts[row * (shares + 1) + share] =
-        sum_terms<T, BATCH, HERMITIAN_MATRIX>(job, i, first + share, last, shares);
+        sum_terms<T, HERMITIAN_MATRIX>(job, i, first + share, last, shares);
     __syncthreads();
 
     if (thread / WARP * WARP >= rows * lanes) return;

@@ -21,28 +21,29 @@ template <int N, int LANES = WARP / 2, class T> INLINE T sum_each(T *values, int
 
 // Adds a piece times x to `row_sums`, and returns the sum down this lane's column. Each group of
 // WARP / COLS lanes brings x for one column.
-template <bool ROW_SUMS, bool COL_SUMS, bool EDGE, class T>
+template <class P, bool ROW_SUMS, bool COL_SUMS, bool EDGE, class T>
 INLINE T multiply_piece(const Triangle &a, int top, int left, const T *x_rows, T x_col,
                         T *row_sums) {
     const int lane = threadIdx.x % WARP;
-    T cells[COLS<T>][ROWS<T>] = {}, col_sums[COLS<T>] = {}, x_cols[COLS<T>];
-    for_piece<T, EDGE>(a, top + lane, left, 1, [&](int r, int c, T *cell) { cells[c][r] = *cell; });
+    T cells[P::COLS][P::ROWS] = {}, col_sums[P::COLS] = {}, x_cols[P::COLS];
+    const auto each = [&](auto visit) { for_piece<T, P, EDGE>(a, top + lane, left, 1, visit); };
+    each([&](int r, int c, T *cell) { cells[c][r] = *cell; });
     if constexpr (ROW_SUMS) {
 #pragma unroll
-        for (int c = 0; c < COLS<T>; c++) x_cols[c] = from_lane(x_col, c * (WARP / COLS<T>));
+        for (int c = 0; c < P::COLS; c++) x_cols[c] = from_lane(x_col, c * (WARP / P::COLS));
     }
-    for_piece<T, EDGE>(a, top + lane, left, 1, [&](int r, int c, T *) {
+    each([&](int r, int c, T *) {
         if constexpr (ROW_SUMS) row_sums[r] = mul_add(cells[c][r], x_cols[c], row_sums[r]);
         if constexpr (COL_SUMS) col_sums[c] = mul_add(cells[c][r], x_rows[r], col_sums[c]);
     });
-    if constexpr (COL_SUMS) return sum_each<COLS<T>>(col_sums, lane);
+    if constexpr (COL_SUMS) return sum_each<P::COLS>(col_sums, lane);
     else return T{};
 }
 
-template <class T, bool ROW_SUMS, bool COL_SUMS>
+template <class T, int SHAPE, bool ROW_SUMS, bool COL_SUMS>
 __global__ void __launch_bounds__(TRIANGLE_THREADS, 3) triangle_sums(const TriangleProduct job) {
-    constexpr int HEIGHT = ROWS<T> * WARP, GROUP = WARP / COLS<T>;
-    constexpr int WIDTH = TRIANGLE_WARPS * COLS<T>;
+    using P = Piece<T, SHAPE>;
+    constexpr int HEIGHT = P::HEIGHT, GROUP = WARP / P::COLS, WIDTH = TRIANGLE_WARPS * P::COLS;
     __shared__ T warp_sums[TRIANGLE_WARPS][HEIGHT];
     const Triangle &a = job.a;
     const int n = a.n, thread = threadIdx.x, lane = thread % WARP, warp = warp_number();
@@ -56,27 +57,26 @@ __global__ void __launch_bounds__(TRIANGLE_THREADS, 3) triangle_sums(const Trian
     const bool conj_rows = a.conj, conj_cols = bool(a.conj) != ROW_SUMS;
 
     for (int top = first_row; top < end_row; top += HEIGHT) {
-        T x_rows[ROWS<T>], sums[ROWS<T>] = {};
+        T x_rows[P::ROWS], sums[P::ROWS] = {};
 #pragma unroll
-        for (int r = 0; r < ROWS<T>; r++)
+        for (int r = 0; r < P::ROWS; r++)
             x_rows[r] = conj_if(conj_cols, read_or_zero<T>(job.x, top + lane + r * WARP, n));
 
 #pragma unroll 1
-        for (int left = first_col + warp * COLS<T>; left < end_col; left += WIDTH) {
+        for (int left = first_col + warp * P::COLS; left < end_col; left += WIDTH) {
             const int j = left + lane / GROUP;
             const bool keeps_col = COL_SUMS && lane % GROUP == 0 && j < n;
             const T x_col = conj_if(conj_rows, read_or_zero<T>(job.x, j, n));
             const T so_far = keeps_col && top > first_row ? col_slot[j] : T{};
-            const T sum =
-                is_interior<T>(a, top, left)
-                    ? multiply_piece<ROW_SUMS, COL_SUMS, false>(a, top, left, x_rows, x_col, sums)
-                    : multiply_piece<ROW_SUMS, COL_SUMS, true>(a, top, left, x_rows, x_col, sums);
+            const T sum = is_interior<P>(a, top, left)
+                ? multiply_piece<P, ROW_SUMS, COL_SUMS, false>(a, top, left, x_rows, x_col, sums)
+                : multiply_piece<P, ROW_SUMS, COL_SUMS, true>(a, top, left, x_rows, x_col, sums);
             if (keeps_col) col_slot[j] = so_far + conj_if(conj_cols, sum);
         }
 
         if constexpr (ROW_SUMS) {
 #pragma unroll
-            for (int r = 0; r < ROWS<T>; r++) warp_sums[warp][lane + r * WARP] = sums[r];
+            for (int r = 0; r < P::ROWS; r++) warp_sums[warp][lane + r * WARP] = sums[r];
             __syncthreads();
             if (thread < HEIGHT && top + thread < n) {
                 T sum = {};
@@ -106,6 +106,8 @@ __global__ void __launch_bounds__(TRIANGLE_THREADS) triangle_finish(const Triang
     const int first = (job.a.upper ? job.col_sums : job.row_sums) ? 0 : panel + 1;
     const int last = (job.a.upper ? job.row_sums : job.col_sums) ? job.panels : panel;
     const T *const partial = reinterpret_cast<const T *>(job.partial) + i;
+    const bool finishes = share == 0 && i < job.a.n;
+    const Output<T> output(job.y, i, finishes, job.alpha, job.beta);
     T sum = {};
     if (i < job.a.n) {
 #pragma unroll 1
@@ -121,8 +123,8 @@ __global__ void __launch_bounds__(TRIANGLE_THREADS) triangle_finish(const Triang
     }
     shares[share][row] = sum;
     __syncthreads();
-    if (share > 0 || i >= job.a.n) return;
+    if (!finishes) return;
 #pragma unroll
     for (int s = 1; s < SHARES; s++) sum = sum + shares[s][row];
-    finish_product(job.y, i, sum, job.alpha, job.beta);
+    output.finish(sum);
 }
