@@ -5,6 +5,7 @@ VENV ?= .venv
 EXTRAS ?=
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed-$(EXTRAS)
+BUILT := $(VENV)/built
 
 .PHONY: run test bench lint build clean
 
@@ -24,15 +25,16 @@ lint: $(INSTALLED)
 	PATH=$(abspath $(BIN)):$$PATH cython-lint $$(find blasfacade -name '*.pyx' -o -name '*.pxd')
 	$(BIN)/mypy
 
-# Always, because a stale extension module would silently stand in for its edited source.
+# A stale extension module would silently stand in for its edited source.
 build: $(INSTALLED)
-	$(BIN)/python setup.py -q build_ext --inplace
+	@if [ -n "$$(find setup.py blasfacade -type f -newer $(BUILT) ! -name '*.so' ! -name '*.pyc')" ]; \
+	then $(BIN)/python setup.py -q build_ext --inplace && touch $(BUILT); fi
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install -q 'setuptools>=77' 'Cython>=3.1' 'numpy>=2'
 	$(BIN)/pip install -q --no-build-isolation -e '.[test$(EXTRAS:%=,%)]'
-	touch $@
+	touch $@ $(BUILT)
 
 clean:
 	rm -rf build dist *.egg-info $(VENV)
