@@ -1,5 +1,6 @@
 """What the package finds on this machine."""
 
+import os
 import platform
 
 import numpy as np
@@ -12,9 +13,16 @@ from blasfacade._errors import BackendError
 VERSION = "0.1.0"
 
 
-def _blas_of_scipy() -> str:
+def _cpu_lines() -> list[str]:
     blas = scipy.show_config(mode="dicts")["Build Dependencies"]["blas"]
-    return f"{blas['name']} {blas['version']}"
+    lines = [f"CPU: SciPy {scipy.__version__} with {blas['name']} {blas['version']}"]
+    # Only the wheels carry one OpenBLAS for NumPy and another for SciPy.
+    if blas["name"] == "scipy-openblas" and "OPENBLAS_THREAD_TIMEOUT" not in os.environ:
+        lines += [
+            "  A loop that mixes NumPy's @ with these calls can be many times slower, as two",
+            "  thread pools fight. To stop that, start Python with OPENBLAS_THREAD_TIMEOUT=4.",
+        ]
+    return lines
 
 
 def _gpu_lines() -> list[str]:
@@ -31,5 +39,4 @@ def _gpu_lines() -> list[str]:
 def show_config() -> None:
     """Print the back ends that are found, their versions and, for a missing one, the reason."""
     print(f"blasfacade {VERSION}, Python {platform.python_version()}, NumPy {np.__version__}")
-    print(f"CPU: SciPy {scipy.__version__} with {_blas_of_scipy()}")
-    print(*_gpu_lines(), sep="\n")
+    print(*_cpu_lines(), *_gpu_lines(), sep="\n")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from harness import ROUTINES, check, on
 from harness.checks import all_given
-from harness.tools import untouched_zeros
+from harness.tools import run_python, untouched_zeros
 
 import blasfacade as bf
 
@@ -141,3 +141,20 @@ def test_a_long_vector_on_the_gpu(backend, gpu_memory):
     assert (sums[0].item(), sums[-1].item()) == (6, -16)
     bf.ger(weights, sums, a)
     assert [a[i, j].item() for i in (0, 1) for j in (0, -1)] == [12, -16, 12, -40]
+
+
+@pytest.mark.parametrize("vendor_only", [False, True])
+def test_long_bands_stay_within_the_work_buffer_of_openblas(vendor_only):
+    """In a new process, because an overrun crashes, and some need several threads."""
+    program = f"""
+        import numpy as np, threadpoolctl, blasfacade as bf
+        n = 5_000_000
+        ab, x, y = np.ones((2, n), order="F"), np.ones(2 * n)[::2], np.ones(n)[::-1]
+        with bf.options(vendor_only={vendor_only}), threadpoolctl.threadpool_limits(8):
+            print(bf.sbmv(ab, x, y, uplo="U").sum(), bf.gbmv(ab, x, y, kl=1, ku=0).sum())
+            print(bf.tbmv(ab, np.ones(n), uplo="U").sum(), bf.tbsv(ab, x, uplo="U").sum())
+            print(bf.ger(y, np.ones(2), ab.T.copy("F")).sum())
+    """
+    n = 5_000_000
+    sums = [float(word) for word in run_python(program).split()]
+    assert sums == [3 * n - 2, 2 * n - 1, 2 * n - 1, n / 2, 6 * n - 2]

@@ -37,6 +37,17 @@ def test_show_config_gives_versions_or_reasons(capsys):
         assert "cuBLAS" in shown
 
 
+def test_show_config_gives_the_remedy_for_two_thread_pools_until_it_is_taken(capsys, monkeypatch):
+    if scipy.show_config(mode="dicts")["Build Dependencies"]["blas"]["name"] != "scipy-openblas":
+        pytest.skip("this SciPy has no OpenBLAS of its own")
+    monkeypatch.delenv("OPENBLAS_THREAD_TIMEOUT", raising=False)
+    bf.show_config()
+    assert "OPENBLAS_THREAD_TIMEOUT=4" in capsys.readouterr().out
+    monkeypatch.setenv("OPENBLAS_THREAD_TIMEOUT", "4")
+    bf.show_config()
+    assert "OPENBLAS_THREAD_TIMEOUT" not in capsys.readouterr().out
+
+
 def test_without_cupy_the_remedy_is_given():
     program = """
         import sys

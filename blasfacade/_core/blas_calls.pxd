@@ -2,6 +2,7 @@
 
 from blasfacade._backends cimport vendor
 from blasfacade._backends.backend cimport Backend
+from blasfacade._backends.cpu.backend cimport CPU
 from blasfacade._backends.records cimport (
     BAND,
     DENSE,
@@ -21,6 +22,12 @@ from blasfacade._backends.records cimport (
 )
 from blasfacade._backends.vendor cimport BlasCall, blas_matrix, blas_vector, by_columns
 from blasfacade._core.jobs cimport is_in_range, matrix_reach, vector_reach
+
+# OpenBLAS overruns a work buffer of 32 MiB unchecked. It packs stepped vectors there, and a band
+# product takes a vector's worth for each of up to 64 threads.
+cdef enum:
+    MAX_PACKED_BYTES = 4 << 20
+    MAX_BYTES_PER_THREAD = 256 << 10
 
 
 cdef inline Matrix column_major(Matrix a, int dtype) noexcept:
@@ -54,7 +61,18 @@ cdef inline Index reach_of(const Matrix *a) noexcept:
     return max(matrix_reach(a.cells), a.rows, a.cols)
 
 
+cdef inline bint overruns_buffer(View v, int dtype) noexcept:
+    return v.row_step != 1 and v.rows > MAX_PACKED_BYTES // item_size(dtype)
+
+
 cdef inline bint all_in_range(Backend backend, int dtype, const Matrix *a, View x, View y) noexcept:
+    """Is the job within the vendor's integers, and its work buffer?"""
+    if backend is CPU and (
+        a.storage == BAND and max(a.rows, a.cols) > MAX_BYTES_PER_THREAD // item_size(dtype)
+        or overruns_buffer(x, dtype)
+        or overruns_buffer(y, dtype)
+    ):
+        return False
     return is_in_range(backend, max(reach_of(a), vector_reach(x), vector_reach(y)), dtype)
 
 

@@ -25,6 +25,7 @@ from blasfacade._core.blas_calls cimport (
     column_major,
     conjugates_only,
     face_storage,
+    overruns_buffer,
     reach_of,
 )
 from blasfacade._core.jobs cimport is_broadcast, vector_reach
@@ -206,6 +207,8 @@ cdef class Level2(MatrixCall):
                 self.stage(vector, False, True, "it is broadcast")
             elif vector.ndim == 2 and vector.shape[0] > 1 and vector.strides[0] < 0:
                 self.stage(vector, False, vector is x or reads_y, "its batch axis is reversed")
+            elif self.gpu is None and overruns_buffer(vector_of(vector), self.dtype):
+                self.stage(vector, False, vector is x or reads_y, None)
         return 0
 
     cdef int vendor_product(self, Product *job, Operand a, bint solve) except -1:
