@@ -3,53 +3,34 @@
 #define BLASFACADE_DENSE_H
 #include "records.h"
 
-enum { DENSE_THREADS = 256 };
-
-/* A block's threads form a rectangle, `fast` of them along the axis with the smaller step. The
-   sides need not be powers of two, so short contiguous lines are read as one unbroken run. */
-typedef struct {
-    int fast, slow;
-    int reciprocal; /* thread / fast is thread * reciprocal >> RECIPROCAL_BITS */
-} Rectangle;
-enum { RECIPROCAL_BITS = 20 };
-
-/* How far apart one thread's packs lie: in rows and columns, and in bytes of each operand. The
-   host works these out because a thread would spend longer on them than on its loads. */
-typedef struct {
-    int rows, cols;
-    Index down, across, x, y;
-} Gaps;
+enum { DENSE_THREADS = 256, MOST_THREADS = 1024, RECIPROCAL_BITS = 20 };
+enum { TILE_BYTES = 64, PACK_BYTES = 16, PIECE_BYTES = 32 }; /* what one thread loads at once */
+enum { LINE_BYTES = 128 };
 
 /* y = alpha A x + beta y. The grid's second axis splits the columns of A, and each split writes a
-   column of y. */
+   column of y. The host works out the distances in bytes, because on a skinny matrix a thread
+   would spend longer on them than on its loads. */
 typedef struct {
     View a, x, y;
     Scalar alpha, beta;
-    Rectangle threads;
-    Gaps gaps;
-    int along;       /* the fast axis runs along a row */
-    int col_threads; /* how many threads of a block share a row */
-    int lanes_shift; /* 1 << lanes_shift threads add up their sums */
-    int pitch;       /* between two rows' sums in shared memory */
+    int row_gap, col_gap; /* between the cells of a thread's tile; col_gap threads share a row */
+    int leap;             /* columns from one of a thread's tiles to its next */
+    int lanes_shift;      /* row_sums: col_gap is 1 << lanes_shift */
+    int reciprocal;       /* column_sums: n / row_gap is n * reciprocal >> RECIPROCAL_BITS */
+    Index down, across, x_gap, y_gap; /* the gaps in bytes: of A both ways, of x and of y */
+    Index a_skip, x_skip;             /* bytes from the end of a tile to the start of the next */
 } DenseProduct;
 
-/* y = alpha (the sum of the columns of `partial`) + beta y. */
-typedef struct {
-    View partial, y;
-    Scalar alpha, beta;
-    int rows_shift; /* a block takes 1 << rows_shift rows */
-} DenseFinish;
-
-/* A += alpha x transpose(y), where the fast axis runs down a column. */
+/* A += alpha x transpose(y). Both kernels divide a running number by `period`. */
 typedef struct {
     View a, x, y;
     Scalar alpha;
-    Rectangle threads;
-    Gaps gaps;
-    unsigned minor_blocks;
-    int columns_first;
-    int phases_shift;
-    int align_mask;
+    Index period;
+    unsigned long long reciprocal; /* (2^64 - 1) / period */
+    int columns_first;             /* update_columns: neighbouring blocks share x, and not y */
+    Index down, x_gap;             /* update_columns: bytes between a thread's cells of A and x */
+    int lead;                      /* update_cells: idle places before the first cell */
+    int rows_on, cols_on;          /* update_cells: from one of a thread's cells to its next */
 } DenseUpdate;
 
 #endif

@@ -1,128 +1,126 @@
-// y = alpha A x + beta y. Each thread loads a tile of ROWS x COLS packs before it uses any, and
-// walks along the rows. The block then adds its threads' sums in shared memory, in a fixed order.
+// y = alpha A x + beta y. A thread walks along ROWS rows, and loads a whole tile of them before it
+// uses any of it. The threads that share rows then add up their sums in a fixed order.
 #include "dense.cuh"
 
-// A pack is DOWN x ALONG elements, and one of the two is 1.
-template <class T, int ROWS, int COLS, int DOWN, int ALONG>
-INLINE void sum_tiles(const DenseProduct &job, Index row, int col, T (&sums)[ROWS * DOWN]) {
-    const Gaps &gaps = job.gaps;
+// Adds to `sums` the products of this lane's columns, or just the cells if there is no x.
+template <class T, int ROWS, bool HAS_X>
+INLINE void walk(const DenseProduct &job, Index row, int lane, T (&sums)[ROWS]) {
+    constexpr int COLS = TILE_BYTES / sizeof(T) / ROWS;
+    const int col = blockIdx.y * COLS * job.col_gap + lane;
     const int rows = clipped(job.a.rows - row);
+    if (rows <= 0) return;
     const bool conj = job.x.conj != job.a.conj;
     const T *top = at<T>(job.a, row, col), *x = at<T>(job.x, col);
 #pragma unroll 1
-    for (Index left = job.a.cols - col; left > 0; left -= gaps.cols * COLS) {
+    for (Index left = job.a.cols - col; left > 0; left -= job.leap) {
         const int cols = clipped(left);
-        Pack<T, DOWN * ALONG> cells[COLS][ROWS] = {};
-        Pack<T, ALONG> factors[COLS] = {};
+        T cells[COLS][ROWS] = {}, factors[COLS] = {};
 #pragma unroll
-        for (int c = 0; c < COLS; c++, top = moved(top, gaps.across), x = moved(x, gaps.x)) {
-            const bool inside = c * gaps.cols < cols;
+        for (int c = 0; c < COLS; c++, top = moved(top, job.across), x = moved(x, job.x_gap)) {
+            const bool inside = c == 0 || c * job.col_gap < cols;
             const T *cell = top;
 #pragma unroll
-            for (int r = 0; r < ROWS; r++, cell = moved(cell, gaps.down))
-                if (inside && r * gaps.rows < rows) cells[c][r] = STREAM<DOWN * ALONG>(cell);
-            if (inside) factors[c] = load<ALONG>(x);
+            for (int r = 0; r < ROWS; r++, cell = moved(cell, job.down))
+                if (inside && r * job.row_gap < rows) cells[c][r] = *cell;
+            if (HAS_X && inside) factors[c] = *x;
         }
 #pragma unroll
         for (int c = 0; c < COLS; c++)
 #pragma unroll
             for (int r = 0; r < ROWS; r++)
-#pragma unroll
-                for (int k = 0; k < DOWN * ALONG; k++) {
-                    const T factor = conj_if(conj, factors[c].item[k % ALONG]);
-                    T &sum = sums[r * DOWN + k % DOWN];
-                    sum = mul_add(cells[c][r].item[k], factor, sum);
-                }
+                sums[r] = HAS_X ? mul_add(cells[c][r], conj_if(conj, factors[c]), sums[r])
+                                : sums[r] + cells[c][r];
+        top = moved(top, job.a_skip), x = moved(x, job.x_skip);
     }
 }
 
-// Adds up the threads' sums for `rows` rows from `top`, and writes y: at most COUNT rows a thread.
-template <class T, int COUNT>
-INLINE void finish_rows(const DenseProduct &job, T *shared, Index top, int rows) {
+// Writes y from the first `count` sums, for the rows from `row` on that exist.
+template <class T, int ROWS>
+INLINE void store_sums(const DenseProduct &job, Index row, int count, const T (&sums)[ROWS]) {
+    const int rows = min(clipped(job.a.rows - row), count * job.row_gap);
     const T alpha = value_of<T>(job.alpha), beta = value_of<T>(job.beta);
-    const int lanes = 1 << job.lanes_shift, lane = threadIdx.x & (lanes - 1);
-    const int first = threadIdx.x >> job.lanes_shift, gap = blockDim.x >> job.lanes_shift;
-    const int mine = lane == 0 ? rows - first : 0;
-    T *y = at<T>(job.y, top + first, blockIdx.y);
+    T *y = at<T>(job.y, row, blockIdx.y);
 
     // With short rows y is much of the traffic, so its loads must overlap too.
-    T old[COUNT] = {};
+    T old[ROWS] = {};
     if (!equals(beta, 0)) {
         const T *next = y;
 #pragma unroll
-        for (int s = 0; s < COUNT; s++, next = moved(next, job.gaps.y))
-            if (s * gap < mine) old[s] = *next;
+        for (int r = 0; r < ROWS; r++, next = moved(next, job.y_gap))
+            if (r * job.row_gap < rows) old[r] = *next;
     }
-    __syncthreads();
-
-    T *sums = shared + first * job.pitch;
-    auto add_up = [&](const T *terms) {
-        T sum = {};
-        for (int k = lane; k < job.col_threads; k += lanes) sum = sum + terms[k];
-        return sum;
-    };
-    if (lanes > 1) {
-        const T sum = warp_sum(first < rows ? add_up(sums) : T{}, lanes);
-        if (mine > 0) *sums = sum;
-    } else if (job.col_threads > 1) {
-#pragma unroll 1
-        for (int s = 0; s < mine; s += gap) sums[s * job.pitch] = add_up(sums + s * job.pitch);
-    }
-
 #pragma unroll
-    for (int s = 0; s < COUNT && s * gap < mine; s++, y = moved(y, job.gaps.y)) {
-        T sum = conj_if(job.a.conj, sums[s * (gap * job.pitch)]);
-        if (equals(alpha, 0)) sum = {};
+    for (int r = 0; r < ROWS; r++, y = moved(y, job.y_gap)) {
+        if (r * job.row_gap >= rows) break;
+        T sum = equals(alpha, 0) ? T{} : conj_if(job.a.conj, sums[r]);
         // Multiplying by a complex 1 would turn an infinity into NaN.
         if (!is_complex<T> || !equals(alpha, 1)) sum = alpha * sum;
-        *y = is_complex<T> && equals(beta, 1) ? sum + old[s] : mul_add(beta, old[s], sum);
+        *y = is_complex<T> && equals(beta, 1) ? sum + old[r] : mul_add(beta, old[r], sum);
     }
 }
 
-template <class T, int ROWS, int COLS, int DOWN, int ALONG, int THREADS, int BLOCKS>
-__global__ void __launch_bounds__(THREADS, BLOCKS) dense_product(const DenseProduct job) {
-    constexpr int SUMS = ROWS * DOWN;
-    __shared__ T shared[THREADS * SUMS * 5 / 4];
-    const Seat seat = seat_in(job.threads);
-    const int row = (job.along ? seat.slow : seat.fast) * DOWN;
-    const int col = job.along ? seat.fast : seat.slow;
-    const int height = job.gaps.rows * ROWS;
-    const Index top = Index(blockIdx.x) * height;
+// Neighbouring threads share rows, and a warp's rows are consecutive.
+template <class T, int ROWS>
+__global__ void __launch_bounds__(DENSE_THREADS, 4) row_sums(const DenseProduct job) {
+    const int lanes = job.col_gap, lane = threadIdx.x & (lanes - 1);
+    const int group = threadIdx.x >> job.lanes_shift, in_warp = group & (job.row_gap - 1);
+    const Index row = Index(blockIdx.x) * ((blockDim.x >> job.lanes_shift) * ROWS) +
+                      ((group - in_warp) * ROWS + in_warp);
+    T sums[ROWS] = {};
+    walk<T, ROWS, true>(job, row, lane, sums);
 
-    if (seat.slow < job.threads.slow) {
-        T sums[SUMS] = {};
-        const int left = (blockIdx.y * job.col_threads + col) * ALONG;
-        sum_tiles<T, ROWS, COLS, DOWN, ALONG>(job, top + row, left, sums);
+    // Two lanes each finish half of their rows, which halves the shuffles of the next step.
+    int first = 0, count = ROWS;
 #pragma unroll
-        for (int s = 0; s < SUMS; s++)
-            shared[(row + s / DOWN * job.gaps.rows + s % DOWN) * job.pitch + col] = sums[s];
-    }
-    finish_rows<T, SUMS>(job, shared, top, min(clipped(job.a.rows - top), height));
-}
-
-template <class T>
-__global__ void __launch_bounds__(DENSE_THREADS) dense_finish(const DenseFinish job) {
-    constexpr int BATCH = 8;
-    __shared__ T shared[DENSE_THREADS];
-    const int rows = 1 << job.rows_shift, gap = DENSE_THREADS >> job.rows_shift;
-    const int splits = job.partial.cols;
-    const Index row = (Index(blockIdx.x) << job.rows_shift) + (threadIdx.x & (rows - 1));
-    T sum = {};
-    if (row < job.y.rows)
-#pragma unroll 1
-        for (int first = threadIdx.x >> job.rows_shift; first < splits; first += BATCH * gap) {
-            T terms[BATCH] = {};
+    for (int step = 0; step < 5; step++) {
+        if (step >= job.lanes_shift) break;
+        const int half = ROWS >> (step + 1);
+        const bool upper = lane >> step & 1;
+        if (half == 0) sums[0] = sums[0] + shuffle_xor(sums[0], 1 << step);
+        else first += upper * half, count = half;
 #pragma unroll
-            for (int k = 0; k < BATCH; k++)
-                if (first + k * gap < splits) terms[k] = *at<T>(job.partial, row, first + k * gap);
-#pragma unroll
-            for (int k = 0; k < BATCH; k++) sum = sum + terms[k];
+        for (int r = 0; r < half; r++) {
+            const T low = sums[r], high = sums[r + half];
+            sums[r] = (upper ? high : low) + shuffle_xor(upper ? low : high, 1 << step);
         }
-    for (int lanes = WARP / 2; lanes >= rows; lanes /= 2) sum = sum + shuffle_xor(sum, lanes);
-    shared[threadIdx.x] = sum;
-    __syncthreads();
-    if (int(threadIdx.x) >= rows || row >= job.y.rows) return;
-    const int step = max(rows, WARP);
-    for (int k = threadIdx.x + step; k < DENSE_THREADS; k += step) sum = sum + shared[k];
-    finish_product(job.y, row, sum, job.alpha, job.beta);
+    }
+    if (lanes > WARP) {
+        __shared__ T shared[DENSE_THREADS];
+        shared[threadIdx.x] = sums[0];
+        __syncthreads();
+#pragma unroll
+        for (int k = WARP; k < DENSE_THREADS; k += WARP)
+            if (lane < ROWS && k < lanes) sums[0] = sums[0] + shared[threadIdx.x + k];
+    }
+    if (lane < ROWS) store_sums(job, row + first * job.row_gap, count, sums);
+}
+
+// Neighbouring threads share columns. The block is row_gap x col_gap threads, which need not be
+// powers of two, so short contiguous columns are read as one unbroken run.
+template <class T, int ROWS, bool HAS_X>
+__global__ void __launch_bounds__(MOST_THREADS, 1) column_sums(const DenseProduct job) {
+    constexpr int RADIX = 8;
+    __shared__ T shared[ROWS][MOST_THREADS];
+    const int lane = threadIdx.x * job.reciprocal >> RECIPROCAL_BITS;
+    const Index row = Index(blockIdx.x) * (job.row_gap * ROWS) + (threadIdx.x - lane * job.row_gap);
+    T sums[ROWS] = {};
+    walk<T, ROWS, HAS_X>(job, row, lane, sums);
+
+    // A lane hands its sums over once, so no slot is written twice.
+#pragma unroll 1
+    for (int lanes = job.col_gap, rest; lanes > 1; lanes = rest) {
+        rest = (lanes + RADIX - 1) / RADIX;
+#pragma unroll
+        for (int r = 0; r < ROWS; r++)
+            if (lane >= rest && lane < lanes) shared[r][threadIdx.x] = sums[r];
+        __syncthreads();
+        if (lane >= rest) continue;
+#pragma unroll
+        for (int k = 1; k < RADIX; k++)
+#pragma unroll
+            for (int r = 0; r < ROWS; r++)
+                if (lane + k * rest < lanes)
+                    sums[r] = sums[r] + shared[r][threadIdx.x + k * rest * job.row_gap];
+    }
+    if (lane == 0) store_sums(job, row, ROWS, sums);
 }

@@ -1,78 +1,76 @@
-// A += alpha x transpose(y). Each thread loads one tile of ROWS x COLS packs, and stores it again.
+// A += alpha x transpose(y), where A's smaller step runs down its columns. Memory is fastest when
+// each thread moves a few bytes, and each warp whole cache lines.
 #include "dense.cuh"
 
-template <class T, int ROWS, int COLS, int DOWN, int BLOCKS>
-__global__ void __launch_bounds__(DENSE_THREADS, BLOCKS) dense_update(const DenseUpdate job) {
-    const View &a = job.a;
-    const Gaps &gaps = job.gaps;
-    const Seat seat = seat_in(job.threads);
-    const unsigned major = blockIdx.x / job.minor_blocks, minor = blockIdx.x % job.minor_blocks;
-    const unsigned strip = job.columns_first ? minor : major, band = job.columns_first ? major : minor;
-    const unsigned phase = strip & ((1 << job.phases_shift) - 1);
-    const Index col = Index(strip >> job.phases_shift) * (gaps.cols * COLS) + (phase * job.threads.slow + seat.slow);
-    T *const column = at<T>(a, 0, col);
-    const int shift = Index(column) / sizeof(T) & job.align_mask;
-    const Index row = Index(band) * (gaps.rows * ROWS) + (seat.fast * DOWN - shift);
-    const int rows = clipped(a.rows - row), cols = clipped(a.cols - col);
+INLINE Index periods_in(const DenseUpdate &job, Index number) {
+    return __umul64hi(number + 1, job.reciprocal);
+}
+
+template <class T> INLINE T updated(const DenseUpdate &job, T cell, T x, T y, T alpha) {
+    return mul_add(conj_if(job.x.conj, x), alpha * conj_if(job.y.conj, y), cell);
+}
+
+// Numbers the cells column by column, so that no thread idles however short the columns are. If
+// all operands are PACKED, without gaps, a thread's COUNT cells are neighbours and move as one.
+template <class T, bool PACKED>
+__global__ void __launch_bounds__(DENSE_THREADS) update_cells(const DenseUpdate job) {
+    constexpr int COUNT = PACK_BYTES / sizeof(T), GAP = PACKED ? 1 : DENSE_THREADS;
     const T alpha = value_of<T>(job.alpha);
-    if (seat.slow >= job.threads.slow || cols <= 0 || equals(alpha, 0)) return;
+    const Index first = Index(blockIdx.x) * (DENSE_THREADS * COUNT) +
+                        (PACKED ? int(threadIdx.x) * COUNT - job.lead : int(threadIdx.x));
+    const Index left = job.a.rows * job.a.cols - first;
+    if (equals(alpha, 0)) return;
 
-    auto whole = [&](int r) { return (r > 0 || row >= 0) && r * gaps.rows + DOWN <= rows; };
-    Pack<T, DOWN> cells[COLS][ROWS] = {};
-    T x[ROWS][DOWN], y[COLS];
-    T *const corner = column + row * a.row_step;
-    auto each = [&](auto visit) {
-        T *top = corner;
+    const auto update = [&](bool whole) {
+        const auto exists = [&](int k) { return whole || (first + k >= 0 && k * GAP < left); };
+        const auto pack = reinterpret_cast<Pack<T, COUNT> *>((T *)job.a.data + first);
+        Pack<T, COUNT> cells = {};
+        T x[COUNT] = {}, y[COUNT] = {}, *places[COUNT] = {};
+        if (PACKED && whole) cells = *pack;
+        Index col = periods_in(job, max(first, Index(0)));
+        int row = max(first, Index(0)) - col * job.period;
 #pragma unroll
-        for (int c = 0; c < COLS; c++, top = moved(top, gaps.across)) {
-            T *cell = top;
-#pragma unroll
-            for (int r = 0; r < ROWS; r++, cell = moved(cell, gaps.down))
-                if (c * gaps.cols < cols && whole(r)) visit(r, c, cell);
+        for (int k = 0; k < COUNT; k++) {
+            if (!exists(k)) continue;
+            places[k] = PACKED ? (T *)pack + k : at<T>(job.a, row, col);
+            if (!(PACKED && whole)) cells.item[k] = *places[k];
+            x[k] = PACKED ? ((T *)job.x.data)[row] : *at<T>(job.x, row);
+            y[k] = PACKED ? ((T *)job.y.data)[col] : *at<T>(job.y, col);
+            row += PACKED ? 1 : job.rows_on, col += PACKED ? 0 : job.cols_on;
+            if (row >= int(job.period)) row -= job.period, col++;
         }
+#pragma unroll
+        for (int k = 0; k < COUNT; k++) {
+            cells.item[k] = updated(job, cells.item[k], x[k], y[k], alpha);
+            if (!(PACKED && whole) && exists(k)) *places[k] = cells.item[k];
+        }
+        if (PACKED && whole) *pack = cells;
     };
-    each([&](int r, int c, T *cell) { cells[c][r] = STREAM<DOWN>(cell); });
-    const T *next = at<T>(job.x, row);
-#pragma unroll
-    for (int r = 0; r < ROWS; r++, next = moved(next, gaps.x))
-#pragma unroll
-        for (int k = 0; k < DOWN; k++) x[r][k] = whole(r) ? next[k * job.x.row_step] : T{};
-    next = at<T>(job.y, col);
-#pragma unroll
-    for (int c = 0; c < COLS; c++, next = moved(next, gaps.y)) y[c] = c * gaps.cols < cols ? *next : T{};
-#pragma unroll
-    for (int c = 0; c < COLS; c++) {
-        y[c] = alpha * conj_if(job.y.conj, y[c]);
-#pragma unroll
-        for (int r = 0; r < ROWS; r++)
-#pragma unroll
-            for (int k = 0; k < DOWN; k++)
-                cells[c][r].item[k] = mul_add(conj_if(job.x.conj, x[r][k]), y[c], cells[c][r].item[k]);
-    }
-    each([&](int r, int c, T *cell) { *reinterpret_cast<Pack<T, DOWN> *>(cell) = cells[c][r]; });
+    // Two copies, so that the usual one tests nothing.
+    if (first >= 0 && left > (COUNT - 1) * GAP) update(true);
+    else update(false);
+}
 
-    // The packs that straddle a column's ends.
-    if constexpr (DOWN > 1) {
-#pragma unroll 1
-        for (int r = 0; r < ROWS; r++) {
-            const Index top = row + r * gaps.rows;
-            if (whole(r) || top >= a.rows || top + DOWN <= 0) continue;
-            T edge[DOWN][COLS], factor[DOWN];
+// A block takes a piece of one column. The pieces are cut where that column's cache lines end.
+template <class T>
+__global__ void __launch_bounds__(DENSE_THREADS) update_columns(const DenseUpdate job) {
+    constexpr int COUNT = PIECE_BYTES / sizeof(T);
+    const T alpha = value_of<T>(job.alpha);
+    const Index major = periods_in(job, blockIdx.x), minor = blockIdx.x - major * job.period;
+    const Index col = job.columns_first ? minor : major, piece = job.columns_first ? major : minor;
+    const int gap = blockDim.x, lead = Index(at<T>(job.a, 0, col)) % LINE_BYTES / sizeof(T);
+    const Index row = piece * (gap * COUNT) + (int(threadIdx.x) - lead);
+    const int rows = clipped(job.a.rows - row);
+    const auto exists = [&](int k) { return (k > 0 || row >= 0) && k * gap < rows; };
+    if (equals(alpha, 0)) return;
+
+    T *const top = at<T>(job.a, row, col), *cell = top, cells[COUNT], xs[COUNT];
+    const T *x = at<T>(job.x, row), y = *at<T>(job.y, col);
 #pragma unroll
-            for (int k = 0; k < DOWN; k++)
-                if (top + k >= 0 && top + k < a.rows) {
-                    factor[k] = read<T>(job.x, top + k);
+    for (int k = 0; k < COUNT; k++, cell = moved(cell, job.down), x = moved(x, job.x_gap))
+        if (exists(k)) cells[k] = *cell, xs[k] = *x;
+    cell = top;
 #pragma unroll
-                    for (int c = 0; c < COLS; c++)
-                        if (c * gaps.cols < cols) edge[k][c] = *moved(column + top + k, c * gaps.across);
-                }
-#pragma unroll
-            for (int k = 0; k < DOWN; k++)
-                if (top + k >= 0 && top + k < a.rows) {
-#pragma unroll
-                    for (int c = 0; c < COLS; c++)
-                        if (c * gaps.cols < cols) *moved(column + top + k, c * gaps.across) = mul_add(factor[k], y[c], edge[k][c]);
-                }
-        }
-    }
+    for (int k = 0; k < COUNT; k++, cell = moved(cell, job.down))
+        if (exists(k)) *cell = updated(job, cells[k], xs[k], y, alpha);
 }
