@@ -34,9 +34,10 @@ typedef struct {
 
 extern const NnLoops nn_float32, nn_float64;
 
-/* Calls work(context, phase, piece) for each piece of each phase, on a thread for each piece. A
-   phase begins when the one before it has ended. */
+/* Calls work(context, phase, piece) for each piece of each phase, on so many threads. A phase
+   begins when the one before it has ended. Spare pieces let a fast core relieve a slow one. */
+enum { PIECES_PER_THREAD = 2 };
 typedef void Phased(const void *context, Index phase, int piece);
-void in_phases(Phased *work, const void *context, Index phases, int pieces);
+void in_phases(Phased *work, const void *context, Index phases, int threads);
 
 #endif

@@ -97,17 +97,18 @@ static void sequence_piece(const void *shared, Index phase, int piece) {
 }
 
 /* Steps that repay packing, and a step's multiplications that repay one more thread's waiting. */
-enum { MANY_STEPS = 4, WORK_PER_PIECE = 1 << 18 };
+enum { MANY_STEPS = 4, WORK_PER_THREAD = 1 << 18 };
 
 static int sequence(const Sequence *job) {
     Index width = job->cell.gate_count * job->cell.cells, outputs = job->after.outputs, size = 0;
     double work = (double)job->cell.batch * width * outputs;
-    if (job->steps < MANY_STEPS || job->x.col_step != 1 || work < WORK_PER_PIECE) return 0;
+    if (job->steps < MANY_STEPS || job->x.col_step != 1 || work < WORK_PER_THREAD) return 0;
+    int threads = fmin(processors, work / WORK_PER_THREAD);
     Team team = {job,
                  {{(T *)job->weights, NULL, width, job->x.cols},
                   {(T *)job->recurrent, NULL, width, outputs},
                   {(T *)job->projection, NULL, job->projection ? outputs : 0, job->cell.cells}},
-                 .pieces = fmin(processors, work / WORK_PER_PIECE),
+                 .pieces = PIECES_PER_THREAD * threads,
                  .phases_per_step = 1 + (job->projection ? BIAS_AND_CLIP : CELLS)};
     Index starts[MATRICES];
     for (int k = 0; k < MATRICES; k++) {
@@ -117,7 +118,7 @@ static int sequence(const Sequence *job) {
     T *panels = aligned_alloc(64, size * sizeof(T));
     if (!panels) return 0;
     for (int k = 0; k < MATRICES; k++) team.weights[k].panels = panels + starts[k];
-    in_phases(sequence_piece, &team, FIRST_STEP + job->steps * team.phases_per_step, team.pieces);
+    in_phases(sequence_piece, &team, FIRST_STEP + job->steps * team.phases_per_step, threads);
     free(panels);
     return 1;
 }

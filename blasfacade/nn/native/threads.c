@@ -12,16 +12,16 @@ typedef struct {
     const void *context;
     Index phases;
     int pieces;
-    Counter finished, begun[MAX_THREADS];
+    Counter finished, begun[PIECES_PER_THREAD * MAX_THREADS];
 } Schedule;
 
-/* A thread does its own piece, and then any that nobody has begun, so none waits for a late one. */
+/* A thread does its own pieces, then any that nobody has begun, so none waits for a late one. */
 static void follow(void *shared, int own) {
     Schedule *plan = shared;
     for (Index phase; (phase = plan->finished.count / plan->pieces) < plan->phases;) {
         Index goal = (phase + 1) * plan->pieces;
         for (int k = 0; k < plan->pieces && plan->finished.count < goal; k++) {
-            int piece = (own + k) % plan->pieces;
+            int piece = (PIECES_PER_THREAD * own + k) % plan->pieces;
             Index expected = phase;
             if (plan->begun[piece].count == phase &&
                 atomic_compare_exchange_strong(&plan->begun[piece].count, &expected, phase + 1)) {
@@ -34,7 +34,7 @@ static void follow(void *shared, int own) {
     }
 }
 
-void in_phases(Phased *work, const void *context, Index phases, int pieces) {
-    Schedule plan = {work, context, phases, pieces};
-    in_parallel(follow, &plan, pieces, pieces);
+void in_phases(Phased *work, const void *context, Index phases, int threads) {
+    Schedule plan = {work, context, phases, PIECES_PER_THREAD * threads};
+    in_parallel(follow, &plan, threads, threads);
 }
