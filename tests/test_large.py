@@ -68,7 +68,7 @@ def test_long_strides_on_the_cpu(backend, size, step, silent):
 
 @pytest.mark.huge
 @on("cupy", "cupy_vendor")
-@pytest.mark.parametrize("size, step", [(2, PAST), (33, 2**26)])
+@pytest.mark.parametrize("size, step", [(2, PAST), (4, 2**30), (33, 2**26)])
 def test_long_strides_on_the_gpu(backend, gpu_memory, size, step, silent):
     def copy(target, source):
         target.data.copy_from_device_async(source.data, source.nbytes)
@@ -79,7 +79,7 @@ def test_long_strides_on_the_gpu(backend, gpu_memory, size, step, silent):
 @pytest.fixture
 def gpu_memory(cupy):
     """Zeroed, and given back afterwards, since other processes may share the card."""
-    size = (PAST + 2**16) * F32.itemsize
+    size = (3 * 2**30 + 2**16) * F32.itemsize
     memory = cupy.ndarray(size, np.uint8, cupy.cuda.MemoryPointer(cupy.cuda.Memory(size), 0))
     memory.data.memset_async(0, size)
     return memory
@@ -158,3 +158,17 @@ def test_long_bands_stay_within_the_work_buffer_of_openblas(vendor_only):
     n = 5_000_000
     sums = [float(word) for word in run_python(program).split()]
     assert sums == [3 * n - 2, 2 * n - 1, 2 * n - 1, n / 2, 6 * n - 2]
+
+
+@pytest.mark.huge
+@on("cupy")
+@pytest.mark.parametrize("shape, side", [((4, -1), "L"), ((-1, 4), "R")])
+def test_a_long_triangular_solve_on_the_gpu(backend, gpu_memory, shape, side):
+    b = backend.view(gpu_memory, 0, (3 * 2**30,), (4,), F32).reshape(shape)
+    lines = b if side == "R" else b.T
+    ends = lines[0], lines[len(lines) // 2], lines[-1]
+    for line in ends:
+        bf.copy(backend.array([2, 4, 6, 8], F32), line)
+    bf.trsm(backend.array(np.ones((4, 4)), F32), b, uplo="U" if side == "R" else "L", side=side)
+    assert [[number.item() for number in line] for line in ends] == [[2, 2, 2, 2]] * 3
+    assert bf.asum(b).item() == 24

@@ -1,13 +1,16 @@
 """CuPy arrays."""
 
 cimport cython
+cimport numpy as cnp
 
+from blasfacade._arrays.numpy_arrays cimport blas_dtype
 from blasfacade._arrays.operand cimport DTYPE_NAMES, Operand, dtype_code
 
 import numpy as np
 
 from blasfacade._backends.cuda.toolkit import load_cupy
 
+cnp.import_array()
 
 cdef Library library = None
 
@@ -15,26 +18,25 @@ cdef Library library = None
 @cython.final
 cdef class CuPyLibrary(Library):
     cdef object cupy, current_stream
-    cdef dict dtypes
 
     def __init__(self):
         self.cupy = load_cupy()
         self.current_stream = self.cupy.cuda.get_current_stream
-        self.dtypes = {}
 
     cdef int describe(self, Operand operand) except -1:
         array = operand.array
-        memory, dtype = array.data, array.dtype
+        memory = array.data
+        cdef cnp.dtype dtype = array.dtype
         cdef tuple shape = array.shape, strides = array.strides
         cdef int axis
         operand.set_rank(len(shape))
         for axis in range(operand.ndim):
             operand.shape[axis], operand.strides[axis] = shape[axis], strides[axis]
         operand.data, operand.device = <char *><size_t>memory.ptr, memory.device_id
-        facts = self.dtypes.get(dtype)
-        if facts is None:
-            facts = self.dtypes[dtype] = dtype_code(dtype.name), dtype.itemsize, not dtype.isnative
-        operand.dtype, operand.itemsize, operand.swapped = <tuple>facts
+        operand.dtype, operand.itemsize = blas_dtype(dtype.type_num), dtype.itemsize
+        operand.swapped = not cnp.PyArray_ISNBO(dtype.byteorder)
+        if operand.dtype < 0:
+            operand.dtype = dtype_code(dtype.name)
         return 0
 
     cdef object empty(self, Operand like, tuple shape, int dtype, bint fortran):

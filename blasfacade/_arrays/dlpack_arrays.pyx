@@ -66,6 +66,9 @@ cdef Tensor *open_capsule(Operand operand) except NULL:
 
 @cython.final
 cdef class DLPackLibrary(Library):
+    def __init__(self):
+        self.needs_epilogue = True
+
     cdef int describe(self, Operand operand) except -1:
         try:
             device_type, device = operand.array.__dlpack_device__()

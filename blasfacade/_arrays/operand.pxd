@@ -44,6 +44,8 @@ cdef class Operand:
 
 
 cdef class Library:
+    cdef bint needs_epilogue  # to note a write, or to let go of an array
+
     cdef int describe(self, Operand operand) except -1
     cdef object empty(self, Operand like, tuple shape, int dtype, bint fortran)
     cdef void *stream(self, int device) except? NULL

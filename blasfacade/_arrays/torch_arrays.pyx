@@ -18,20 +18,16 @@ cdef bint has_tangent(forward_ad, tensor) except -1:
 
 @cython.final
 cdef class TorchLibrary(Library):
-    cdef object torch, strided, increment_version, forward_ad
+    cdef object torch, increment_version, forward_ad, raw_stream
     cdef dict dtypes
 
     def __init__(self, torch):
-        self.torch, self.strided, self.dtypes = torch, torch.strided, {}
+        self.torch, self.dtypes, self.needs_epilogue = torch, {}, True
         self.increment_version = torch._C._increment_version  # its public wrapper is much slower
         self.forward_ad = torch.autograd.forward_ad
 
     cdef int describe(self, Operand operand) except -1:
         tensor = operand.array
-        if tensor.layout is not self.strided:
-            raise DTypeError(
-                f"{operand.name} has layout {tensor.layout}, but a dense tensor is needed"
-            )
         if tensor.requires_grad and self.torch.is_grad_enabled():
             raise ArgumentError(
                 f"{operand.name} requires grad, and autograd cannot record this call; "
@@ -60,7 +56,10 @@ cdef class TorchLibrary(Library):
         try:
             shape, strides, address = tensor.shape, tensor.stride(), tensor.data_ptr()
         except RuntimeError as error:
-            raise DTypeError(f"{operand.name} is a tensor without plain memory: {error}") from error
+            raise DTypeError(
+                f"{operand.name} has layout {tensor.layout} and no plain memory ({error}), "
+                "but a dense tensor is needed"
+            ) from error
         cdef int axis
         operand.set_rank(len(strides))
         for axis in range(operand.ndim):
@@ -83,7 +82,9 @@ cdef class TorchLibrary(Library):
 
     cdef void *stream(self, int device) except? NULL:
         # The public route builds a Stream object, which costs as much as a kernel launch.
-        return <void *><size_t>self.torch._C._cuda_getCurrentRawStream(device)
+        if self.raw_stream is None:
+            self.raw_stream = self.torch._C._cuda_getCurrentRawStream
+        return <void *><size_t>self.raw_stream(device)
 
     cdef int note_write(self, Operand operand) except -1:
         # Otherwise backward would use an overwritten tensor, and give a wrong gradient silently.

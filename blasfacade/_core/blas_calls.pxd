@@ -21,7 +21,7 @@ from blasfacade._backends.records cimport (
     transposed,
 )
 from blasfacade._backends.vendor cimport BlasCall, blas_matrix, blas_vector, by_columns
-from blasfacade._core.jobs cimport is_in_range, matrix_reach, vector_reach
+from blasfacade._core.jobs cimport is_in_range, matrix_reach, tile_reach, vector_reach
 
 # OpenBLAS overruns a work buffer of 32 MiB unchecked. It packs stepped vectors there, and a band
 # product takes a vector's worth for each of up to 64 threads.
@@ -57,8 +57,8 @@ cdef inline bint conjugates_only(const Matrix *stored) noexcept:
     return stored.cells.conj and not stored.transposed
 
 
-cdef inline Index reach_of(const Matrix *a) noexcept:
-    return max(matrix_reach(a.cells), a.rows, a.cols)
+cdef inline Index reach_of(Backend backend, const Matrix *a) noexcept:
+    return max(matrix_reach(a.cells) if backend is CPU else tile_reach(a.cells), a.rows, a.cols)
 
 
 cdef inline bint overruns_buffer(View v, int dtype) noexcept:
@@ -73,7 +73,7 @@ cdef inline bint all_in_range(Backend backend, int dtype, const Matrix *a, View 
         or overruns_buffer(y, dtype)
     ):
         return False
-    return is_in_range(backend, max(reach_of(a), vector_reach(x), vector_reach(y)), dtype)
+    return is_in_range(backend, max(reach_of(backend, a), vector_reach(x), vector_reach(y)), dtype)
 
 
 cdef inline void describe_matrix(BlasCall *call, Matrix a, Index batch_step) noexcept:

@@ -44,6 +44,7 @@ cdef class Call:
     # 3. Compute, and finish.
     cdef void start_map(self, Map *job, int op, View z) noexcept
     cdef int submit(self, Map *job) except -1
+    cdef int copy_view(self, View source, View target) except -1
     cdef int fill_zero(self, View target, int dtype) except -1
     cdef object finish(self, Operand result)
     cdef int run_epilogue(self) except -1

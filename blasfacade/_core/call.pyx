@@ -7,7 +7,6 @@ cimport cython
 from cpython.long cimport PyLong_AsLongAndOverflow
 
 from blasfacade._arrays.lookup cimport describe, dtype_name
-from blasfacade._arrays.numpy_arrays cimport NUMPY
 from blasfacade._arrays.operand cimport (
     AT_ONCE,
     DTYPE_NAMES,
@@ -26,6 +25,7 @@ from blasfacade._backends.cuda.driver cimport get_device
 from blasfacade._backends.cuda.scalars cimport convert_number
 from blasfacade._backends.records cimport (
     COMPLEX128,
+    COPY,
     RESCALE,
     host_scalar,
     is_complex,
@@ -91,7 +91,7 @@ cdef class Call:
                 f"{place_of(self.first)}; a call takes one device"
             )
         self.last = operand
-        self.has_epilogue |= operand.library is not NUMPY
+        self.has_epilogue |= operand.library.needs_epilogue
         return operand
 
     cpdef Operand output(self, Operand operand):
@@ -178,9 +178,10 @@ cdef class Call:
             self.gpu = backend_on(self.device, self.first.library.stream(self.device))
             while operand is not None:
                 if operand.library is not self.first.library:
-                    self.gpu.share_with(operand.library.stream(self.device))
+                    self.gpu = self.gpu.shared_with(operand.library.stream(self.device))
                 operand = operand.next
         self.backend = self.gpu
+        self.has_epilogue |= self.gpu.partner is not None
         if self.settings.monitors and self.gpu.queue.is_capturing():
             raise ArgumentError(
                 "a CUDA graph cannot be captured under a monitor, because it could outlive the "
@@ -257,6 +258,12 @@ cdef class Call:
 
     cdef int submit(self, Map *job) except -1:
         return submit_map(self.backend, self.settings.vendor_only, job)
+
+    cdef int copy_view(self, View source, View target) except -1:
+        cdef Map job
+        self.start_map(&job, COPY, target)
+        job.x = source
+        return self.submit(&job)
 
     cdef int fill_zero(self, View target, int dtype) except -1:
         cdef Map job

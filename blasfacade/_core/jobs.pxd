@@ -32,6 +32,15 @@ cdef inline Index matrix_reach(View v) noexcept:
     )
 
 
+cdef inline Index tile_reach(View v) noexcept:
+    """Some of cuBLAS's kernels cross a tile, taken as 64 lines, with 32-bit offsets."""
+    return max(
+        matrix_reach(v),
+        magnitude(v.row_step) * min(v.rows - 1, 63),
+        magnitude(v.col_step) * min(v.cols - 1, 63),
+    )
+
+
 cdef inline Index product_reach(View c) noexcept:
     """OpenBLAS's kernels for a small gemm cross 16 columns of its output with 32-bit offsets."""
     return c.col_step * min(c.cols - 1, 15)

@@ -107,7 +107,7 @@ cdef bint as_dgmm(const Map *job, BlasCall *call) noexcept:
 
 
 cdef inline Index map_reach(const Map *job) noexcept:
-    return max(matrix_reach(job.x), matrix_reach(job.y), matrix_reach(job.z))
+    return max(tile_reach(job.x), tile_reach(job.y), tile_reach(job.z))
 
 
 cdef int submit_extension(Backend backend, bint vendor_only, const Map *job) except -1:

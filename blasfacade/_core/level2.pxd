@@ -21,4 +21,3 @@ cdef class Level2(MatrixCall):
     cdef int vendor_product(self, Product *job, Operand a, bint solve) except -1
     cdef int vendor_update(self, Update *job) except -1
     cdef Scratch resolve_conjugate(self, View *v)
-    cdef int copy_view(self, View source, View target) except -1

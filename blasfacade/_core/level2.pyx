@@ -7,7 +7,6 @@ from blasfacade._backends.backend cimport VENDOR_CONJUGATES, VENDOR_READY, VENDO
 from blasfacade._backends.records cimport (
     BAND,
     COMBINE,
-    COPY,
     DENSE,
     TRIANGULAR,
     Map,
@@ -192,7 +191,7 @@ cdef class Level2(MatrixCall):
         """Stage what BLAS cannot address, and refuse what its integers cannot count."""
         cdef Matrix stored = matrix_of(a)
         cdef Operand vector
-        self.require_range(a, reach_of(&stored), True)
+        self.require_range(a, reach_of(self.backend, &stored), True)
         for vector in (x, y):
             self.require_range(vector, vector_reach(vector_of(vector)), vector is x or reads_y)
         stored = column_major(matrix_of(a), self.dtype)
@@ -250,9 +249,3 @@ cdef class Level2(MatrixCall):
         self.copy_view(v[0], plain)
         v[0] = plain
         return scratch
-
-    cdef int copy_view(self, View source, View target) except -1:
-        cdef Map job
-        self.start_map(&job, COPY, target)
-        job.x = source
-        return self.submit(&job)

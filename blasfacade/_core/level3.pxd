@@ -13,6 +13,7 @@ cdef class Level3(MatrixCall):
     cpdef rank_update(self, Operand a, Operand b, c, alpha, beta, uplo, trans, bint hermitian)
     cpdef in_place(self, Operand a, b, alpha, side, bint solve)
 
+    cdef int call_by_panels(self, BlasCall call) except -1
     cdef multiply(self, Operand a, Operand b, Operand c)
     cdef bint begin_product(self, Operand a, Operand b, Operand c, bint real_diagonal) except -1
     cdef int place(self, BlasCall *call, BlasArray *array, Operand matrix, bint flip, int allowed,

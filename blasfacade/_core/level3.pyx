@@ -8,10 +8,19 @@ cimport cython
 
 from blasfacade._arrays.operand cimport batch_step_of, cells_of, count_of, is_empty, view_of
 from blasfacade._backends cimport vendor
-from blasfacade._backends.records cimport Index, View, flipped, is_complex, is_host, transposed
+from blasfacade._backends.backend cimport Scratch
+from blasfacade._backends.records cimport (
+    Index,
+    View,
+    flipped,
+    is_complex,
+    is_host,
+    item_size,
+    transposed,
+)
 from blasfacade._backends.vendor cimport ADJOINT, PLAIN, TRANSPOSE, first_form, forms_of
 from blasfacade._core.flags cimport is_right, parse_trans, parse_uplo
-from blasfacade._core.jobs cimport matrix_reach, product_reach
+from blasfacade._core.jobs cimport is_in_range, matrix_reach, product_reach, tile_reach
 from blasfacade._core.matrices cimport mismatch
 
 from blasfacade._errors import ArgumentError
@@ -20,6 +29,7 @@ from blasfacade._errors import ArgumentError
 cdef enum:
     ONLY_PLAIN = 1 << PLAIN
     ANY_FORM = 1 << PLAIN | 1 << TRANSPOSE | 1 << ADJOINT
+    PANEL_ELEMENTS = 1 << 26
 
 
 cdef inline View turned(Operand matrix, bint flip) noexcept:
@@ -158,8 +168,34 @@ cdef class Level3(MatrixCall):
         call.triangle, call.unit_diagonal = stored_triangle(a, flip, call.trans), a.unit_diagonal
         call.m, call.n = (target.cols, target.rows) if flip else (target.rows, target.cols)
         call.right, call.alpha = right != flip, self.alpha
-        self.backend.call(&call)
+        if self.gpu is None or is_in_range(self.backend, call.b.step * call.n, self.dtype):
+            self.backend.call(&call)
+        else:
+            self.call_by_panels(call)
         return self.finish(target)
+
+    cdef int call_by_panels(self, BlasCall call) except -1:
+        """cuBLAS's trsm can misread a B that spans more than 32 bits, so it gets compact parts."""
+        cdef Index size = item_size(self.dtype), first = 0
+        cdef View whole = View(call.b.data, call.m, call.n, 1, call.b.step, False)
+        if not call.right:
+            whole = transposed(whole)  # its rows are independent problems either way
+        cdef Index height = max(1, PANEL_ELEMENTS // whole.cols)
+        cdef Scratch scratch = self.backend.scratch(height * whole.cols * size)
+        cdef View part = whole, panel
+        while first < whole.rows:
+            part.data = whole.data + first * whole.row_step * size
+            part.rows = min(height, whole.rows - first)
+            if call.right:
+                call.m, panel = part.rows, View(scratch.data, part.rows, call.n, 1, part.rows, 0)
+            else:
+                call.n, panel = part.rows, View(scratch.data, part.rows, call.m, call.m, 1, 0)
+            call.b = BlasArray(scratch.data, call.m, 0)
+            self.copy_view(part, panel)
+            self.backend.call(&call)
+            self.copy_view(panel, part)
+            first += height
+        return 0
 
     cdef multiply(self, Operand a, Operand b, Operand c):
         if not self.begin_product(a, b, c, False):
@@ -228,8 +264,9 @@ cdef class Level3(MatrixCall):
     cdef int place(self, BlasCall *call, BlasArray *array, Operand matrix, bint flip, int allowed,
                    bint reads) except -1:
         """Describe a matrix to BLAS, staging it if it has no allowed form. Return its form."""
-        self.require_range(matrix, matrix_reach(cells_of(matrix)), reads)
-        cdef View v = turned(matrix, flip)
+        cdef View v = cells_of(matrix)
+        self.require_range(matrix, matrix_reach(v) if self.gpu is None else tile_reach(v), reads)
+        v = turned(matrix, flip)
         cdef int form = ADJOINT if matrix.conjugated else first_form(allowed)
         if forms_of(v) & allowed and batch_step_of(matrix) >= 0:
             form = first_form(forms_of(v) & allowed)

@@ -9,7 +9,7 @@ cdef class CudaBackend(Backend):
     cdef Queue queue
     cdef Queue partner  # another library's stream, which `release` lets go on
 
-    cdef int share_with(self, void *stream) except -1
+    cdef CudaBackend shared_with(self, void *stream)
     cdef int release(self) except -1
     cdef int keep_alive(self, owner) except -1
     cdef int refuse_capture(self) except -1

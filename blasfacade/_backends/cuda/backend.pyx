@@ -1,4 +1,4 @@
-"""The CUDA back end: one call's stream, and the choice between our kernels and cuBLAS."""
+"""The CUDA back end: a stream, and the choice between our kernels and cuBLAS."""
 
 cimport cython
 from libc.limits cimport INT_MAX
@@ -30,6 +30,7 @@ cdef enum:
     MEASURED_CAPABILITY = 90
 
 cdef object waiter = ThreadPoolExecutor(1, "blasfacade")
+cdef CudaBackend latest = None  # they never change, and most calls use the same stream as the last
 
 
 cdef inline bint is_measured(Queue queue) noexcept:
@@ -96,18 +97,16 @@ cdef class CudaBackend(Backend):
             return True
         return False
 
-    cdef int share_with(self, void *stream) except -1:
-        """Order this call with the stream of another library, whose array takes part in it."""
+    cdef CudaBackend shared_with(self, void *stream):
+        """For a call that must be ordered with the stream of another library's array too."""
         if stream == self.queue.stream or self.partner is not None:
-            return 0
+            return self
         cdef Queue other = queue_on(self.queue.device, stream)
         # A graph cannot wait for work outside it, so the call joins whichever is being captured.
         if other.is_capturing() == self.queue.is_capturing():
             order(other, self.queue)
-            self.partner = other
-        elif other.is_capturing():
-            self.queue = other
-        return 0
+            return new_backend(self.queue, other)
+        return new_backend(other, None) if other.is_capturing() else self
 
     cdef int release(self) except -1:
         return 0 if self.partner is None else order(self.queue, self.partner)
@@ -138,8 +137,15 @@ cdef class CudaBackend(Backend):
 
 
 cdef CudaBackend backend_on(int device, void *stream):
+    global latest
+    if latest is None or latest.queue.stream != stream or latest.queue.device.number != device:
+        latest = new_backend(queue_on(get_device(device), stream), None)
+    return latest
+
+
+cdef CudaBackend new_backend(Queue queue, Queue partner):
     cdef CudaBackend backend = CudaBackend.__new__(CudaBackend)
-    backend.queue = queue_on(get_device(device), stream)
+    backend.queue, backend.partner = queue, partner
     # cuBLAS accepts 64-bit strides, but some of its kernels then read out of bounds.
     backend.largest_integer = INT_MAX
     return backend

@@ -68,7 +68,7 @@ cdef class Device:
     cdef readonly str name
     cdef Handle context, pool
     cdef Handle offload_stream
-    cdef dict functions  # loaded kernels, by slot
+    cdef list functions  # loaded kernels, by slot
     cdef dict handles_by_stream  # idle ones, of cuBLAS
     cdef list guest_handles
 

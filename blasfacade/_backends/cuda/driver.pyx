@@ -124,7 +124,7 @@ cdef class Device:
         cdef char name[256]
         cdef size_t memory = 0
         cdef PoolProperties pool
-        self.number, self.functions = number, {}
+        self.number, self.functions = number, []
         self.handles_by_stream, self.guest_handles = {}, []
         self.processors = attribute(number, PROCESSOR_COUNT)
         self.capability = (

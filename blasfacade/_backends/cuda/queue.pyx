@@ -65,13 +65,15 @@ cdef class Queue:
     cdef int launch(self, Kernel kernel, int dtype, int variant, Index blocks_x, Index blocks_y,
                     int threads, const void *argument) except -1:
         cdef int instance = 4 * variant + dtype
-        slot = <object>(kernel.first_slot + instance)
-        address = self.device.functions.get(slot)
-        if address is None:
-            address = self.device.functions.setdefault(slot, load(self.device, kernel, instance))
+        cdef Index slot = kernel.first_slot + instance
+        cdef list functions = self.device.functions
+        if slot >= len(functions):
+            functions += [None] * (slots - len(functions))
+        if functions[slot] is None:
+            functions[slot] = load(self.device, kernel, instance)
         if blocks_x > INT_MAX or blocks_y > 0xffff:
             raise ShapeError(f"the job needs {blocks_x} x {blocks_y} blocks, more than a GPU runs")
-        cdef Handle function = <Handle><size_t>address
+        cdef Handle function = <Handle><size_t>functions[slot]
         # A launch blocks while the stream's backlog is full.
         with nogil:
             visit = self.device.enter()
