@@ -24,13 +24,22 @@
 COPY_LINE(copy_singles, uint32_t, __builtin_bswap32)
 COPY_LINE(copy_doubles, uint64_t, __builtin_bswap64)
 
+static int has_plain_lines(const Transfer *job) {
+    Index size = job->parts * job->part_size, last = job->ndim - 1;
+    return job->source_strides[last] == size && job->target_strides[last] == size &&
+           !(job->source_swapped || job->target_swapped || job->flip_real || job->flip_imag);
+}
+
 /* Copies elements `first` to `end` of the last axis, for all indices of the axes from `axis` on. */
 static void copy_axes(const Transfer *job, int axis, const char *source, char *target, Index first,
                       Index end) {
     Index source_stride = job->source_strides[axis], target_stride = job->target_strides[axis];
     if (axis == job->ndim - 1) {
-        (job->part_size == 4 ? copy_singles : copy_doubles)(
-            job, source + first * source_stride, target + first * target_stride, end - first);
+        source += first * source_stride, target += first * target_stride;
+        if (end > first && has_plain_lines(job))
+            memcpy(target, source, (end - first) * source_stride);
+        else
+            (job->part_size == 4 ? copy_singles : copy_doubles)(job, source, target, end - first);
         return;
     }
     int triangle = job->ndim == 2 ? job->triangle : FULL;
