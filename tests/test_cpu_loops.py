@@ -182,8 +182,11 @@ def band_product(AB, X, above, skip_main=False, adjoint=False):
 
 @pytest.mark.parametrize("order", "CF")
 def test_bands_around_blocks(new, order):
-    sizes = [1, 5, 2, 3, 7, 8, 9, *around(new.dtype, 1024, 2048, 4096), 20_001, 30_001, 4000, 4001]
-    for n, rows, uplo in zip(sizes, cycle((1, 3, 4, 5, 10, 11, 70)), cycle("ULLU"), strict=False):
+    sizes = [1, 5, 2, 3, 7, 8, 9, *around(new.dtype, 1024, 2048, 4096)]
+    sizes += [30_001, 30_000, 4000, 4001, 4999, 5001]
+    for n, rows, uplo in zip(
+        sizes, cycle((1, 3, 4, 5, 10, 11, 70, 7, 8, 12)), cycle("ULLU"), strict=False
+    ):
         (ab, AB), (x, X) = new(rows, n, order=order), new(n)
         ku, k = rows // 2, rows - 1 if uplo == "U" else 0
         new.expect(bf.gbmv(ab, x, kl=rows - 1 - ku, ku=ku), band_product(AB, X, ku))

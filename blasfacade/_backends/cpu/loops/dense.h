@@ -7,22 +7,30 @@
 /* A panel has at most PANEL rows. A strip is the part of a column that is held in registers. */
 enum { PANEL = 64 * WIDTH, STRIP = 4 * WIDTH, ROWS_AT_ONCE = WIDTH < 8 ? WIDTH : 8 };
 
+enum { FAR_BYTES = 4096 };
+
 /* As many columns as keep a panel in the first-level cache while its strips pass over it. */
 INLINE Index panel_cols(Index rows) {
     return rows <= 2 * WIDTH ? 512 : rows <= STRIP ? 128 : rows <= 4 * STRIP ? 32 : 4;
 }
 
-/* sums = `count` rows of A times x. Short strips take several columns at once, to hide latency, and
-   take them far apart, because one core reads several streams faster than one. */
+/* sums = `count` rows of A times x. Short strips take several columns at once, to hide latency. */
 INLINE void strip_product(Number *sums, const Product *job, Grid a, Grid x, int count, Index cols) {
     const int packs = (count + WIDTH - 1) / WIDTH, ways = 4 / packs;
     Sum partial[4] = {0};
 #define ADD_COLUMN(j, way)                                                                         \
     UNROLLED(k, packs) partial[way * packs + k] = add_product(                                     \
         partial[way * packs + k], load(cell(a, 0, j) + k * WIDTH, count), split_one(cell(x, j, 0)))
-    Index apart = cols / ways;
-    for (Index j = 0; j < apart; j++) UNROLLED(way, ways) { ADD_COLUMN(j + way * apart, way); }
-    for (Index j = ways * apart; j < cols; j++) { ADD_COLUMN(j, 0); }
+    /* Narrow loads keep too few cache lines in flight, so long rows are asked for well ahead. */
+    int is_long = ways > 1 && job->a.cols > 4096;
+    Index j = 0, far = is_long ? FAR_BYTES / sizeof(Number) / (distance(a.across) + 1) : 0;
+    for (; j + ways <= cols; j += ways) {
+        UNROLLED(way, ways) { ADD_COLUMN(j + way, way); }
+        if (!far) continue;
+        UNROLLED(k, 2) prefetch(cell(a, 0, j), (far + k * ways / 2) * a.across);
+        prefetch(cell(x, j, 0), 4 * far * x.down);
+    }
+    for (; j < cols; j++) { ADD_COLUMN(j, 0); }
     UNROLLED(k, packs) {
         UNROLLED(way, ways - 1) partial[k] = add_sums(partial[k], partial[(way + 1) * packs + k]);
         store(sums + k * WIDTH, count, settle(partial[k], job->a.cells.conj, job->x.conj));

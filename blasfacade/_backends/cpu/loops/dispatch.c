@@ -48,10 +48,13 @@ void run_reduction(const Reduction *job) {
 
 int run_product(const Product *job) {
     const Loops *own = loops_for(&job->a.cells, job->dtype);
-    int large = is_large(&job->a.cells, job->dtype), in_place = job->a.structure == TRIANGULAR;
-    if (job->a.storage == DENSE && large) return large_product(own, job);
+    if (is_large(&job->a.cells, job->dtype)) {
+        if (job->a.storage == DENSE) return large_product(own, job);
+        /* Threads need a copy of a triangular product's vector, which only a wide band repays. */
+        if (job->a.structure != TRIANGULAR || job->a.cells.rows >= 8)
+            return large_band_product(own, job);
+    }
     if (job->a.storage == DENSE) own->dense_product(job);
-    else if (large && !in_place) large_band_product(own, job);
     else own->band_product(job, 0, job->y.rows);
     return 0;
 }

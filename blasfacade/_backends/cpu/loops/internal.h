@@ -30,7 +30,7 @@ void in_parallel(Work *work, void *context, int pieces, int threads);
 void large_map(const Loops *loops, const Map *job);
 void large_reduction(const Loops *loops, const Reduction *job);
 int large_product(const Loops *loops, const Product *job);
-void large_band_product(const Loops *loops, const Product *job);
+int large_band_product(const Loops *loops, const Product *job);
 void large_update(const Loops *loops, const Update *job);
 
 #pragma GCC visibility pop

@@ -166,10 +166,19 @@ static void band_piece(void *context, int piece) {
     cuts->loops->band_product(cuts->job, piece_start(cuts, piece), piece_start(cuts, piece + 1));
 }
 
-void large_band_product(const Loops *loops, const Product *job) {
-    Cuts cuts = plan(loops, job, &job->a.cells, job->dtype);
+int large_band_product(const Loops *loops, const Product *job) {
+    Product apart = *job;
+    if (job->a.structure == TRIANGULAR) {
+        /* In place, a piece would read what its neighbour has written. */
+        apart.x = (View){malloc(bytes_of(&job->x, job->dtype)), job->x.rows, 1, 1};
+        if (!apart.x.data) return -1;
+        run_map(&(Map){COPY, job->dtype, apart.x, job->x, job->x});
+    }
+    Cuts cuts = plan(loops, &apart, &job->a.cells, job->dtype);
     cut_axis(&cuts, &job->y, 1);
     run(band_piece, &cuts);
+    if (job->a.structure == TRIANGULAR) free(apart.x.data);
+    return 0;
 }
 
 static void update_piece(void *context, int piece) {

@@ -78,7 +78,6 @@ typedef Bits Mask __attribute__((vector_size(PACK_BYTES)));
     } while (0)
 #define UNROLLED(k, n) _Pragma("GCC unroll 8") for (int k = 0; k < (n); k++)
 
-enum { AHEAD = 768 };
 typedef float Floats __attribute__((vector_size(PACK_BYTES)));
 typedef double Doubles __attribute__((vector_size(PACK_BYTES)));
 typedef double TwoDoubles __attribute__((vector_size(16)));
@@ -108,9 +107,14 @@ INLINE Pack load(const Number *source, int count) {
     return memcpy(&four, source, 4), (Pack)(Floats){four};
 }
 
-/* The same in a long line. A load across two cache lines is slow unless both are at hand. */
+/* The place may lie beyond the array. */
+INLINE void prefetch(const Number *from, Index ahead) {
+    __builtin_prefetch((const void *)((uintptr_t)from + ahead * sizeof(Number)));
+}
+
+/* `load` in a long line. A load across two cache lines is slow unless both are at hand. */
 INLINE Pack stream(const Number *source, int count) {
-    if (count * sizeof(Number) >= 32) __builtin_prefetch((const void *)((uintptr_t)source + AHEAD));
+    if (count * sizeof(Number) >= 32) prefetch(source, 768 / sizeof(Number));
     return load(source, count);
 }
 

@@ -32,8 +32,10 @@ static int has_tiny_rows(const View *a, int dtype) {
 int product_wins(const Product *job) {
     const Matrix *a = &job->a;
     if (a->storage != BAND) return dense_wins(a) && !has_tiny_rows(&a->cells, job->dtype);
-    return has_wide_loops || a->cells.row_step != 1 || a->cells.rows <= 4 ||
-           most(a->rows, a->cols) > LONGEST_FOR_OPENBLAS;
+    if (a->cells.row_step != 1 || most(a->rows, a->cols) > LONGEST_FOR_OPENBLAS) return 1;
+    /* OpenBLAS is ahead on wide triangular bands. */
+    return a->cells.rows <= 4 ||
+           (has_wide_loops && (a->structure != TRIANGULAR || a->cells.rows <= 32));
 }
 
 int update_wins(const Update *job) { return dense_wins(&job->a); }

@@ -14,8 +14,8 @@
 #include "internal.h"
 
 enum { SPIN_NANOSECONDS = 1000000 };
-/* A pause this long means that another thread had the core, which then counts as crowded. */
-enum { PAUSE_NANOSECONDS = 500000 };
+/* A core counts as crowded for a while after two pauses of this length in quick succession. */
+enum { PAUSE_NANOSECONDS = 500000, SUCCESSION_NANOSECONDS = 5000000 };
 enum { CROWDED_NANOSECONDS = 50000000 };
 enum { WAKES = 3 }; /* each member wakes as many others, so that the caller pays for few */
 enum { IDLE, CALLED, WORKING, DISMISSED };
@@ -27,7 +27,7 @@ typedef struct {
     pthread_mutex_t lock;
     pthread_cond_t bell;
     pthread_t thread;
-    long long crowded_until;
+    long long crowded_until, suspect_until;
 } Member;
 
 int processors;
@@ -67,7 +67,9 @@ static int spin(Member *member) {
         sched_yield();
         long long before = now;
         now = nanoseconds();
-        if (now - before > PAUSE_NANOSECONDS) member->crowded_until = now + CROWDED_NANOSECONDS;
+        if (now - before < PAUSE_NANOSECONDS) continue;
+        if (before < member->suspect_until) member->crowded_until = now + CROWDED_NANOSECONDS;
+        member->suspect_until = most(now, member->crowded_until) + SUCCESSION_NANOSECONDS;
     }
     return 0;
 }
