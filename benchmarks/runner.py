@@ -99,7 +99,7 @@ def measure(case: Case) -> dict[str, Any]:
     try:
         return {"seconds": case.measure()}
     except ModuleNotFoundError as error:
-        optional = error.name in {"torch", "dask", "threadpoolctl"}
+        optional = error.name in {"torch", "dask"}
         return {"skipped": f"needs {error.name}"} if optional else problem(error)
     except Exception as error:
         return problem(error)

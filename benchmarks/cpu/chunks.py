@@ -33,7 +33,7 @@ def measure(routine: str, n: int, cuts: int, quick: bool) -> Seconds:
     for call in theirs:
         require_close(f"{OURS} or Dask", np.asarray(ours()[sample]), np.asarray(call()[sample]))
     calls = {OURS: ours, "one way": theirs[0], "another": theirs[1]}
-    seconds = time_calls(calls, rounds=1, streak=1 if quick else 5, rest=not quick)
+    seconds = time_calls(calls, rounds=1, streak=1 if quick else 4, rest=not quick)
     return {OURS: seconds.pop(OURS), "Dask": min(seconds.values())}
 
 

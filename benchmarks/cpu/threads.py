@@ -25,8 +25,7 @@ from ..suite import (
 )
 
 APART = "each in a loop of its own"
-ONE_THREAD = "NumPy's pool limited to 1"
-REMEDIES = ("no remedy", "OPENBLAS_THREAD_TIMEOUT=4", ONE_THREAD)
+REMEDIES = ("no remedy", "OPENBLAS_THREAD_TIMEOUT=4")
 JOBS = {"gemv": 1500, "gemm": 300}  # the first runs in our own loops, the second in SciPy's BLAS
 
 
@@ -52,14 +51,8 @@ def time_pair(routine: str, apart: bool, quick: bool) -> float:
     return sum(mean_time(call, quick) for call in calls)
 
 
-def time_pairs(remedy: str, quick: bool) -> dict[str, float]:
-    if remedy == ONE_THREAD:
-        from threadpoolctl import ThreadpoolController
-
-        pools = ThreadpoolController()
-        paths = [pool["filepath"] for pool in pools.info() if "numpy" in pool["filepath"]]
-        pools.select(filepath=paths).limit(limits=1)
-    return {routine: time_pair(routine, remedy == APART, quick) for routine in JOBS}
+def time_pairs(apart: bool, quick: bool) -> dict[str, float]:
+    return {routine: time_pair(routine, apart, quick) for routine in JOBS}
 
 
 @cache
@@ -67,7 +60,7 @@ def in_new_process(remedy: str, quick: bool) -> dict[str, float]:
     """OpenBLAS reads its variables once, when it is loaded."""
     variable, _, value = remedy.partition("=")
     with mock.patch.dict(os.environ, {variable: value} if value else {}), new_process() as process:
-        return process.submit(time_pairs, remedy, quick).result()
+        return process.submit(time_pairs, remedy == APART, quick).result()
 
 
 def measure(routine: str, remedy: str, quick: bool) -> Seconds:

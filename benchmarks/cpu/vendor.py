@@ -100,7 +100,7 @@ def mid_cases(settings: Settings) -> Iterator[Case]:
         for routine in ("scal", "axpy", "dot", "nrm2", "iamax"):
             yield Case(routine, f"{dtype} {n}", run(level1, routine, dtype, n))
         shapes = [(math.isqrt(n), math.isqrt(n))]
-        shapes += [(12, n // 12), (n // 12, 12)] * (size in {2**12, 500_000, 30_000_000})
+        shapes += [(12, n // 12), (n // 12, 12)] * (size in {2**12, 500_000})
         for routine, (m, k) in product(LEVEL_2, shapes):
             yield Case(routine, f"{dtype} F {m} x {k}", run(dense, routine, dtype, "F", m, k))
 
@@ -110,6 +110,8 @@ def large_cases(settings: Settings) -> Iterator[Case]:
     side, long = math.isqrt(size // 8), size // 32
     run = partial(partial, measure, quick=settings.quick)
     for routine, layout in product(LEVEL_2 + IN_SCIPY, ("F", "C", "F block", "C block")):
+        if layout == "F block" and routine in IN_SCIPY:
+            continue
         n = order if routine in LEVEL_3 else side
         yield Case(routine, f"{layout} {n} x {n}", run(dense, routine, "float64", layout, n, n))
     for routine, layout in product(LEVEL_2, "FC"):

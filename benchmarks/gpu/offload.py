@@ -34,7 +34,7 @@ def measure(routine: str, dtype: str, n: int, peer: str) -> Seconds:
         c.fill(np.nan)
         call()
         require_close(who, c[rows], expected)
-    return time_calls(calls, rounds=1, streak=4, batch=0.002, rest=True)
+    return time_calls(calls, rounds=1, streak=20, batch=0.002, rest=True, budget=0.15)
 
 
 def cases(settings: Settings) -> Iterator[Case]:
