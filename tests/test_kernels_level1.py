@@ -49,6 +49,17 @@ def test_maps_of_long_vectors(backend, name):
     check_sample(backend, name, DTYPES, 1, n=sizes, x=layouts, y=layouts)
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_long_maps_that_start_inside_a_cache_line(backend, dtype):
+    n = MAX_SHORT + 7
+    x, y = (whole_numbers((n + 40,), dtype, seed) for seed in (0, 1))
+    for x_start, y_start in [(1, 1), (0, 1), (5, 25), (31, 31)]:
+        target, expected = backend.array(y), y.copy()
+        bf.axpy(3, backend.array(x)[x_start:][:n], target[y_start:][:n])
+        expected[y_start:][:n] += 3 * x[x_start:][:n]
+        assert np.array_equal(backend.numpy(target), expected)
+
+
 @pytest.mark.parametrize("name", [*MAPS, "geam", "dgmm"])
 def test_maps_of_tiles(backend, name):
     layouts = dict.fromkeys({"geam": "abc", "dgmm": "ac"}.get(name, "xy"), MATRICES)

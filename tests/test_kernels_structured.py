@@ -20,7 +20,7 @@ MAX_IN_PLACE_BAND = 1024
 MAX_DIRECT_BAND = 1 << 16
 MAX_DIRECT_REACH = 16
 # One launch takes powers of two of rows and of threads for each. Pieces are 2, 4 or 8 columns by
-# 64 rows, and odd and even numbers of them pair up differently.
+# 64 or 128 rows, and odd and even numbers of them pair up differently.
 TRIANGLE_SIZES = (1, 2, 3, 4, 5, 32, 33, 63, 64, 65, 127, 128, 129, 136, 193, 256, 257, 385, 449)
 
 
@@ -66,12 +66,11 @@ def small_integers(size, dtype, seed):
     return values.astype(np.finfo(dtype).dtype).view(dtype)
 
 
-def triangle_terms(column, x, uplo):
+def triangle_terms(columns, x, uplo):
     """The diagonal of A, and the products of x with the rest of A and with its adjoint."""
     n = len(x)
     diagonal, plain, adjoint = np.zeros((3, n), x.dtype)
-    for j in range(n):
-        cells = column(j)
+    for j, cells in enumerate(columns):
         rows, rest = (slice(j), cells[:-1]) if uplo == "U" else (slice(j + 1, n), cells[1:])
         diagonal[j] = cells[-1 if uplo == "U" else 0]
         plain[rows] += rest * x[j]
@@ -79,8 +78,8 @@ def triangle_terms(column, x, uplo):
     return diagonal, plain, adjoint
 
 
-def check_products(backend, hermitian, triangular, a, column, x, uplo):
-    diagonal, plain, adjoint = triangle_terms(column, x, uplo)
+def check_products(backend, hermitian, triangular, a, columns, x, uplo):
+    diagonal, plain, adjoint = triangle_terms(columns, x, uplo)
     got = hermitian(a, backend.array(x), uplo=uplo)
     assert_array_equal(backend.numpy(got), diagonal.real * x + plain + adjoint)
     got = triangular(a, backend.array(x), uplo=uplo)
@@ -92,26 +91,12 @@ def check_products(backend, hermitian, triangular, a, column, x, uplo):
 @own_kernels
 @each_dtype
 def test_products_on_each_side_of_tall_pieces(backend, dtype):
-    limit = 28 * (256 if dtype == "float32" else 128)
+    limit = 28 * (128 if dtype == "complex128" else 256)
     for n, uplo in spread(backend, [(limit - 1, "U"), (limit + 1, "L"), (limit, "U")]):
         packed, x = small_integers(n * (n + 1) // 2, dtype, 1), small_integers(n, dtype, 2)
         lengths = np.arange(1, n + 1) if uplo == "U" else np.arange(n, 0, -1)
-        column = np.split(packed, np.cumsum(lengths)).__getitem__
-        check_products(backend, bf.hpmv, bf.tpmv, backend.array(packed), column, x, uplo)
-
-
-@own_kernels
-@pytest.mark.parametrize("dtype, n, uplo", [("float64", 16385, "L"), ("complex64", 16600, "U")])
-def test_tiles_that_are_several_pieces_high(backend, dtype, n, uplo):
-    """The columns overlap, 3 elements apart, so that this large matrix takes little memory."""
-    cells, x = small_integers(4 * n, dtype, 1), small_integers(n, dtype, 2)
-    memory, strides = backend.array(cells.view(np.uint8)), (x.itemsize, 3 * x.itemsize)
-    a = backend.view(memory, 0, (n, n), strides, x.dtype)
-
-    def column(j):
-        return cells[3 * j :][slice(j + 1) if uplo == "U" else slice(j, n)]
-
-    check_products(backend, bf.hemv, bf.trmv, a, column, x, uplo)
+        columns = np.split(packed, np.cumsum(lengths)[:-1])
+        check_products(backend, bf.hpmv, bf.tpmv, backend.array(packed), columns, x, uplo)
 
 
 def band_sizes(n, k, ku):
@@ -153,9 +138,9 @@ def test_narrow_bands_around_window_edges(backend, name, dtype):
 @each_dtype
 @pytest.mark.parametrize("name", ["gbmv", "hbmv", "tbmv"])
 def test_bands_on_each_side_of_narrow(backend, name, dtype):
-    # Where a window stops being three times the halo, which is twice as long if Hermitian.
-    limit = int((8192 / np.dtype(dtype).itemsize / (2 if name == "hbmv" else 1)) ** 0.5)
-    for k in spread(backend, [*range(limit - 4, limit + 2), 255, 256], 2):
+    # The last k whose window is twice the halo, which is twice as long if Hermitian.
+    limit = {4: (48, 36), 8: (32, 25), 16: (24, 18)}[np.dtype(dtype).itemsize][name == "hbmv"]
+    for k in spread(backend, [limit - 1, limit, limit + 1, 255, 256], 2):
         check(backend, name, dtype, ab=ORDERS, x=VECTORS, **band_sizes(1100, k, 0))
 
 
@@ -165,6 +150,12 @@ def test_wide_bands_around_block_edges(backend, name):
     for n, k in spread(backend, list(product((31, 32, 33, 64, 97), (30, 70, 120)))):
         sizes = {"m": n, "n": n, "k": k, "kl": k, "ku": k // 2}
         check_sample(backend, name, ["float64", "complex128"], 1, ab=ORDERS, **sizes)
+
+
+@own_kernels
+def test_bands_on_each_side_of_those_left_to_cublas(backend):
+    for n, k in spread(backend, [(384, 48), (385, 48), (384, 49), (99, 17)]):
+        check_sample(backend, "tbmv", DTYPES, 2, ab=ORDERS, n=n, k=k)
 
 
 @own_kernels
@@ -196,3 +187,14 @@ def test_a_nan_reaches_only_the_rows_that_use_it(backend, name, n, k, uplo, tran
         getattr(bf, name)(a, x, uplo=uplo, trans=trans)
         distance = (np.arange(n) - j) * (1 if (uplo == "L") == (trans == "N") else -1)
         assert_array_equal(np.isnan(backend.numpy(x)), (distance >= 0) & (distance <= k))
+
+
+@own_kernels
+def test_tiles_that_are_several_pieces_high(backend):
+    """The columns overlap, 3 elements apart, so that this large matrix takes little memory."""
+    for n, uplo in spread(backend, [(16600, "U"), (16385, "L")]):
+        cells, x = small_integers(4 * n, "complex128", 1), small_integers(n, "complex128", 2)
+        memory, strides = backend.array(cells.view(np.uint8)), (x.itemsize, 3 * x.itemsize)
+        a = backend.view(memory, 0, (n, n), strides, x.dtype)
+        columns = [cells[3 * j :][slice(j + 1) if uplo == "U" else slice(j, n)] for j in range(n)]
+        check_products(backend, bf.hemv, bf.trmv, a, columns, x, uplo)

@@ -6,6 +6,7 @@ from blasfacade._backends.records cimport (
     HERMITIAN,
     TRIANGULAR,
     Index,
+    Matrix,
     Product,
     Scalar,
     View,
@@ -13,6 +14,7 @@ from blasfacade._backends.records cimport (
     item_size,
     magnitude,
 )
+from blasfacade._backends.vendor cimport by_columns
 
 
 cdef extern from "band.h" nogil:
@@ -42,14 +44,15 @@ cdef extern from "band.h" nogil:
 
 
 cdef enum:
-    # A band is narrow if a block's span is at least this many times the halo around it.
-    MIN_SPAN_PER_HALO = 2
     # Spans are multiples of this, so that blocks do not share sectors of y.
     SPAN_UNIT = 8
     BANK_ROW_BYTES = 128
     # Up to this order and number of terms, a thread for each element of y finishes soonest.
     MAX_DIRECT_ORDER = 1 << 16
     MAX_DIRECT_REACH = 16
+    # In place, cuBLAS's one launch beats our two on bands up to this order and reach.
+    MAX_CUBLAS_ORDER = 384
+    MAX_CUBLAS_REACH = 48
 
 cdef Kernel NARROW = Kernel("band.cu", "band_narrow", [str(n) for n in range(1, 9)])
 cdef Kernel DIRECT = Kernel("band_direct.cu", "band_direct")
@@ -79,7 +82,7 @@ cdef void describe(const Product *job, BandProduct *task) noexcept:
 
 
 cdef bint fit_narrow(BandProduct *task, Index size) noexcept:
-    """Choose the largest window that a block can hold. False if that is too small to pay."""
+    """Choose the largest window that a block can hold. False if most of it would be halo."""
     cdef Index width = task.cells.rows, halo = task.behind.reach + task.ahead.reach
     cdef Index loads = CELL_BYTES // size, banks = BANK_ROW_BYTES // size
     cdef Index room = WINDOW_BYTES // size // width - banks
@@ -91,7 +94,7 @@ cdef bint fit_narrow(BandProduct *task, Index size) noexcept:
     # This remainder spreads the diagonals that a warp stores at once over all the banks.
     task.pitch = window + ((ceil_div(banks, width) - window) & (banks - 1))
     task.span = (window - halo) // SPAN_UNIT * SPAN_UNIT
-    return task.span >= MIN_SPAN_PER_HALO * halo
+    return task.span >= halo
 
 
 cdef Scratch save(Queue queue, int dtype, BandSave task):
@@ -100,6 +103,15 @@ cdef Scratch save(Queue queue, int dtype, BandSave task):
     task.saved = saved.data
     queue.launch(SAVE, dtype, 0, ceil_div(count, BAND_THREADS), 1, BAND_THREADS, &task)
     return saved
+
+
+cdef inline bint suits_cublas(const Matrix *a) noexcept:
+    return (
+        a.rows <= MAX_CUBLAS_ORDER
+        and a.kl + a.ku <= MAX_CUBLAS_REACH
+        and by_columns(a.cells)
+        and not a.cells.conj
+    )
 
 
 cdef bint band_product(Queue queue, const Product *job) except -1:
@@ -115,6 +127,8 @@ cdef bint band_product(Queue queue, const Product *job) except -1:
             queue.launch(DIRECT, job.dtype, 0, ceil_div(job.y.rows, DIRECT_BAND_THREADS), 1,
                          DIRECT_BAND_THREADS, &task)
             return True
+    elif in_place and suits_cublas(&job.a):
+        return False
 
     cdef bint narrow = fit_narrow(&task, item_size(job.dtype))
     cdef Index blocks = ceil_div(job.y.rows, task.span if narrow else WIDE_OUTPUTS)

@@ -29,7 +29,7 @@ cdef extern from "map.h" nogil:
     ctypedef struct MapTask:
         View z, a, b
         Scalar alpha, beta
-        int op
+        int op, head
         bint packed
         const void *device_param
         double param[5]
@@ -50,6 +50,7 @@ cdef enum:
     # Up to this length the GPU has a thread for each element, which finishes soonest.
     MAX_SHORT = 1 << 17
     TRANSFER_THREADS = 256
+    CACHE_LINE = 128
 
 cdef list OPS = ["ANY_OP", "SCALE", "AXPY", "COMBINE"]
 cdef Kernel PLAIN = Kernel("map.cu", "map_plain", ["SCALE", "AXPY"])
@@ -69,8 +70,8 @@ cdef Tiling plan_tiles(const View *shape, int dtype, int triangle, bint any_acro
     return Tiling(down, count, row_bits, bits - row_bits, triangle)
 
 
-cdef inline bint is_packed(const View *view) noexcept:
-    return view.row_step == 1 and <size_t>view.data % 16 == 0
+cdef inline bint is_packed(const View *view, size_t skipped) noexcept:
+    return view.row_step == 1 and (<size_t>view.data + skipped) % 16 == 0
 
 
 cdef inline void describe(const Map *job, MapTask *task) noexcept:
@@ -126,8 +127,11 @@ cdef int run_map(Queue queue, const Map *job) except -1:
     if n <= MAX_SHORT:
         return queue.launch(SHORT, job.dtype, variant, ceil_div(n, MAP_THREADS), 1, MAP_THREADS,
                             task)
-    task.packed = is_packed(&task.z) and is_packed(&task.a) and is_packed(&task.b)
-    cdef Index blocks = ceil_div(n * item_size(job.dtype), MAP_THREADS * MAP_THREAD_BYTES)
+    cdef Index size = item_size(job.dtype)
+    cdef size_t head = -<size_t>job.z.data % CACHE_LINE if job.z.row_step == 1 else 0
+    task.head = head // size
+    task.packed = is_packed(&task.z, head) and is_packed(&task.a, head) and is_packed(&task.b, head)
+    cdef Index blocks = ceil_div((n - task.head) * size, MAP_THREADS * MAP_THREAD_BYTES)
     return queue.launch(LONG, job.dtype, variant, blocks, 1, MAP_THREADS, task)
 
 

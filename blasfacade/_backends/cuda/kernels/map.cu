@@ -126,11 +126,13 @@ template <class T, int OP>
 __global__ void __launch_bounds__(MAP_THREADS) map_long(const MapTask task) {
     constexpr int ITEMS = MAP_THREAD_BYTES / sizeof(T);
     const Operation<T, OP> operation(task);
-    const Index first = Index(blockIdx.x) * MAP_THREADS * ITEMS;
+    const Index first = task.head + Index(blockIdx.x) * MAP_THREADS * ITEMS;
     if (operation.idle) return;
     if (WIDEST<T> > 1 && task.packed && first + MAP_THREADS * ITEMS <= task.z.rows)
         map_packs<ITEMS / WIDEST<T>, WIDEST<T>>(task, operation, first + threadIdx.x * WIDEST<T>);
     else map_packs<ITEMS, 1>(task, operation, first + threadIdx.x);
+    if (blockIdx.x == 0 && int(threadIdx.x) < task.head)
+        map_packs<1, 1>(task, operation, threadIdx.x);
 }
 
 template <class T, int OP>

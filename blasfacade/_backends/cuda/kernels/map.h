@@ -11,7 +11,8 @@ typedef struct {
     View z, a, b;
     Scalar alpha, beta;
     int op;
-    int packed; /* long vectors: all are contiguous and aligned to 16 bytes */
+    int head;   /* long vectors: the elements before z's first whole cache line */
+    int packed; /* and whether the rest of all three is contiguous and aligned to 16 bytes */
     const void *device_param;
     double param[5]; /* ROTM's numbers, unless they are on the device */
 } MapTask;

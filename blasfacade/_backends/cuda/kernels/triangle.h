@@ -9,11 +9,11 @@ enum { MAX_DIRECT_THREADS = 1024 };
 /* A piece is what one warp loads at once, for elements of `size` bytes. Short pieces spread a
    product over more blocks; tall ones waste less of memory's bursts when columns are unaligned. */
 enum { SHORT_PIECE, TALL_PIECE, UPDATE_PIECE };
-#define TALL_ROWS(size) ((size) == 4 ? 256 : 128)
-#define TALL_COLS(size) ((size) == 16 ? 2 : 4)
-#define PIECE_ROWS(shape, size) ((shape) == TALL_PIECE ? TALL_ROWS(size) : 64)
+#define PIECE_ROWS(shape, size) \
+    ((shape) == TALL_PIECE ? ((size) == 16 ? 128 : 256) \
+     : (shape) == UPDATE_PIECE && (size) == 4 ? 128 : 64)
 #define PIECE_COLS(shape, size) \
-    ((shape) == UPDATE_PIECE ? 2 : (shape) == TALL_PIECE ? TALL_COLS(size) : (size) == 16 ? 4 : 8)
+    ((shape) == UPDATE_PIECE ? 2 : (shape) == TALL_PIECE || (size) == 16 ? 4 : 8)
 
 /* Element (i, j) is at data + i + j lead + growth j (j - 1) / 2. Growth is 0 for a dense matrix,
    and 1 or -1 for the lengthening or shortening columns of a packed one. */

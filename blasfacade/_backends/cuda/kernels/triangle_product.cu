@@ -41,7 +41,8 @@ INLINE T multiply_piece(const Triangle &a, int top, int left, const T *x_rows, T
 }
 
 template <class T, int SHAPE, bool ROW_SUMS, bool COL_SUMS>
-__global__ void __launch_bounds__(TRIANGLE_THREADS, 3) triangle_sums(const TriangleProduct job) {
+__global__ void __launch_bounds__(TRIANGLE_THREADS, SHAPE == TALL_PIECE ? 2 : 3)
+triangle_sums(const TriangleProduct job) {
     using P = Piece<T, SHAPE>;
     constexpr int HEIGHT = P::HEIGHT, GROUP = WARP / P::COLS, WIDTH = TRIANGLE_WARPS * P::COLS;
     __shared__ T warp_sums[TRIANGLE_WARPS][HEIGHT];
