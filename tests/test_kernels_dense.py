@@ -16,6 +16,7 @@ each_dtype = pytest.mark.parametrize("dtype", DTYPES)
 BY_ROWS = ["C", "C_block", "C_padded"]
 BY_COLUMNS = ["F", "F_block", "F_padded"]
 VECTORS = ["contiguous", "offset", "stepped", "reversed"]
+PROCESSORS = 132  # of an H100 or H200; on other GPUs the edges that depend on it lie elsewhere
 
 
 def elements(size, dtype):
@@ -39,34 +40,50 @@ def check_products(backend, dtype, layouts, shapes):
 
 @own_kernels
 @each_dtype
-def test_rows_around_each_number_of_lanes(backend, dtype):
-    # A lane takes 16 bytes of a short row, and a block 1024 such pieces.
-    shapes = [
-        (m, n)
-        for lanes in (1, 2, 4, 8, 16, 32, 64, 128, 256)
-        for m, n in zip(around(1024 // lanes), around(elements(16 * lanes, dtype)), strict=False)
-    ]
+def test_short_rows_around_each_number_of_lanes(backend, dtype):
+    # A lane takes this many columns of four rows, and lanes are halved if 30% of them would idle.
+    tile = max(2, elements(16, dtype))
+    shapes = []
+    for lanes in (1, 2, 4, 8, 16, 32, 64):
+        shapes += zip(around(1024 // lanes), around(lanes * tile), strict=True)
+        shapes += [(9, int(0.7 * lanes + more) * tile + 1) for more in (0, 1)]
     check_products(backend, dtype, BY_ROWS, shapes)
 
 
 @own_kernels
 @each_dtype
 def test_long_rows_around_tile_edges_and_splits(backend, dtype):
-    lengths = around(*(elements(size << 10, dtype) for size in (4, 8, 16, 28, 112, 128)))
-    check_products(backend, dtype, BY_ROWS, zip(cycle([1, 2, 3, 5, 9]), lengths, strict=False))
+    lengths = around(*(elements(size << 10, dtype) for size in (1, 2, 4, 8, 12, 16, 32, 96, 112)))
+    check_products(
+        backend, dtype, BY_ROWS, zip(cycle([1, 2, 3, 4, 5, 9, 17]), lengths, strict=False)
+    )
 
 
 @own_kernels
 @each_dtype
-def test_columns_around_block_edges(backend, dtype):
-    shapes = [*zip(around(2, 4, 64, 528, 1024), cycle(around(16, 64) + [129]), strict=False)]
-    shapes += [(m, 40_000 // m + 1) for m in (2, 3, 7, 33, 63, 64, 65, 130)]
+def test_columns_around_block_edges_and_splits(backend, dtype):
+    tile = elements(64, dtype)
+    shapes = [*zip(around(3, 8, 16), cycle([*around(tile, 8 * tile), 64 * tile + 1]))]
+    shapes += [(9, n) for n in around(128 * tile, 767 * tile)]
+    shapes += [(m, max(6144 // m, 768) * tile + m) for m in (2, 3, 5, 7, 33, 64)]
     check_products(backend, dtype, BY_COLUMNS, shapes)
 
 
 @own_kernels
 @each_dtype
-@pytest.mark.parametrize("m, n", [(70, 90), (3, 40_000), (3000, 5)])
+def test_columns_around_each_height_of_block(backend, dtype):
+    shapes = [
+        (height * PROCESSORS + more, n)
+        for height in (8, 16, 32, 64, 128, 256, 512, 1024)
+        for more, n in [(0, 17), (1, 16 if height == 512 else 19)]
+        if height <= 128 or dtype == "float32"
+    ]
+    check_products(backend, dtype, BY_COLUMNS, shapes)
+
+
+@own_kernels
+@each_dtype
+@pytest.mark.parametrize("m, n", [(70, 90), (3, 40_000), (5000, 5), (5, 900)])
 def test_products_with_any_scalars_and_views(backend, dtype, m, n):
     check_sample(backend, "gemv", dtype, 10, m=m, n=n)
 
@@ -86,7 +103,7 @@ def test_updates_of_short_columns(backend, dtype):
 @each_dtype
 def test_updates_of_long_columns_around_piece_edges(backend, dtype):
     # A column that starts inside a cache line of 128 bytes needs that much more room.
-    lengths = around(*(elements(size, dtype) for size in (4096, 8192 - 128, 8192, 16384)))
+    lengths = around(*(elements(size, dtype) for size in (4096, 5120, 8192 - 128, 8192)))
     for m in some(backend, lengths):
         check(backend, "gerc", dtype, m=m, n=7, a=BY_COLUMNS[1:], x=VECTORS, y=VECTORS)
 
@@ -103,6 +120,49 @@ def small_integers(shape, dtype, seed):
     parts = 2 if np.dtype(dtype).kind == "c" else 1
     values = np.random.default_rng(seed).integers(-3, 4, np.prod(shape) * parts, dtype=np.int8)
     return values.astype(np.finfo(dtype).dtype).view(dtype).reshape(shape)
+
+
+def check_exact_product(backend, dtype, m, n, order):
+    a, x = small_integers((m, n) if order == "C" else (n, m), dtype, 1), small_integers(n, dtype, 2)
+    got = bf.gemv(backend.array(a), backend.array(x), trans="N" if order == "C" else "T")
+    assert_array_equal(backend.numpy(got), np.einsum("ij,j" if order == "C" else "ji,j", a, x))
+
+
+@own_kernels
+@each_dtype
+def test_rows_of_larger_matrices(backend, dtype):
+    # Up to 8 MiB, or above 12 KiB each, they go one at a time. Few long ones are split.
+    rows_and_bytes = [(1, 17 << 20), (2 * PROCESSORS - 1, 96 << 10), (2 * PROCESSORS, 96 << 10)]
+    rows_and_bytes += [(700, 12288), (700, 12304), (8192, 1024), (8193, 1024), (2101, 4000)]
+    for m, size in some(backend, rows_and_bytes):
+        check_exact_product(backend, dtype, m, elements(size, dtype), "C")
+
+
+@own_kernels
+@each_dtype
+def test_columns_of_larger_matrices(backend, dtype):
+    # They are split if a block's part is under 128 bytes, or half the processors would have none.
+    heights = [*around(4 * PROCESSORS), 8 * PROCESSORS + 1, 512, 513]
+    shapes = [(m, elements(50_000, dtype)) for m in heights]
+    shapes += [(512 * PROCESSORS + 1, 3), (3, elements(4 << 20, dtype) + 1)]
+    for m, n in some(backend, shapes):
+        check_exact_product(backend, dtype, m, n, "F")
+
+
+@own_kernels
+@pytest.mark.parametrize("order", "CF")
+def test_a_matrix_that_streams_past_the_cache(backend, order):
+    check_exact_product(backend, "complex128", 2900, 2901, order)
+
+
+@own_kernels
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("m, n", [(5, 3), (67, 301), (3, 40_001)])
+def test_an_infinity_stays_in_its_row(backend, m, n, order):
+    a = np.ones((m, n), order=order)
+    a[m // 2, -1] = np.inf
+    got = bf.gemv(backend.array(a), backend.array(np.ones(n)))
+    assert_array_equal(backend.numpy(got), a.sum(axis=1))
 
 
 def check_exact_update(backend, dtype, m, n, before):
@@ -127,5 +187,5 @@ def test_updates_that_start_and_end_anywhere_in_a_cache_line(backend, dtype):
 @own_kernels
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
 def test_updates_whose_longer_vector_outgrows_the_cache(backend, dtype):
-    for n in some(backend, around(elements(4 << 20, dtype))):
+    for n in some(backend, around(elements(8 << 20, dtype))):
         check_exact_update(backend, dtype, 3, n, 1)

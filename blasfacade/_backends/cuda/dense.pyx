@@ -5,6 +5,7 @@ from libc.limits cimport ULLONG_MAX
 from blasfacade._backends.backend cimport Scratch
 from blasfacade._backends.cuda.queue cimport Kernel, Queue
 from blasfacade._backends.records cimport (
+    COMPLEX128,
     Index,
     Product,
     Scalar,
@@ -20,13 +21,14 @@ from blasfacade._backends.records cimport (
 
 cdef extern from "dense.h" nogil:
     enum:
-        DENSE_THREADS, MOST_THREADS, RECIPROCAL_BITS
-        TILE_BYTES, PACK_BYTES, PIECE_BYTES, LINE_BYTES
+        DENSE_THREADS, MOST_THREADS, RECIPROCAL_BITS, LINE_BYTES, TILE_BYTES, UPDATE_BYTES
+    const long long EVICT_NORMALLY, EVICT_FIRST
 
     ctypedef struct DenseProduct:
         View a, x, y
         Scalar alpha, beta
         int row_gap, col_gap, leap, lanes_shift, reciprocal
+        long long policy
         Index down, across, x_gap, y_gap, a_skip, x_skip
 
     ctypedef struct DenseUpdate:
@@ -37,14 +39,16 @@ cdef extern from "dense.h" nogil:
         int columns_first, lead, rows_on, cols_on
 
 
+# Sizes are in bytes. They were measured on an H100, whose L2 cache holds 50 MB.
 cdef enum:
     WARP = 32
-    BLOCKS_PER_PROCESSOR = 4
-    # Adding up the splits takes a second launch, which costs as much as this many tiles in a row.
-    TILES_WORTH_SPLITTING = 8
-    # A vector of this size stays in the cache while the matrix streams through.
-    CACHED_BYTES = 4 << 20
-    LONG_BYTES = 4096
+    MIB = 1 << 20
+    # Adding up splits takes a second launch, which costs as much as walking this many tiles.
+    TILES_WORTH_SPLITTING = 6
+    # From here on, an update's blocks each stay within one column.
+    LONG_COLUMN = 4096
+    # From here on, x has left the cache by the time that the next column needs it.
+    HUGE_COLUMN = 8 * MIB
 
 # The variants of the first two are the rows of a thread's tile.
 cdef Kernel ROW_SUMS = Kernel("dense_product.cu", "row_sums", ["1", "4"])
@@ -54,10 +58,11 @@ cdef Kernel UPDATE_CELLS = Kernel("dense_update.cu", "update_cells", ["false", "
 cdef Kernel UPDATE_COLUMNS = Kernel("dense_update.cu", "update_columns")
 
 
-# A block is `groups` x `lanes` threads, and the lanes of a group share `tile_rows` rows.
+# A block is `groups` x `lanes` threads. The lanes of a group share `tile_rows` rows, and `splits`
+# blocks share the same rows.
 cdef struct Plan:
     bint by_rows
-    int tile_rows, groups, lanes
+    int tile_rows, groups, lanes, splits
 
 
 cdef inline bint lies_by_rows(const View *a) noexcept:
@@ -74,76 +79,109 @@ cdef inline int shift_to_reach(Index count) noexcept:
 
 
 cdef inline int tile_cols(int tile_rows, Index size) noexcept:
-    return TILE_BYTES // (tile_rows * size)
+    return max(2, TILE_BYTES // (tile_rows * size))
 
 
-cdef inline Plan row_plan(const View *a, Index size) noexcept:
-    cdef int tile_rows = 1 if a.cols * size >= LONG_BYTES else 4
-    cdef Index tiles = ceil_div(a.cols, tile_cols(tile_rows, size))
-    cdef int lanes = 1 << shift_to_reach(min(tiles, DENSE_THREADS))
-    return Plan(True, tile_rows, DENSE_THREADS // lanes, lanes)
-
-
-cdef inline Plan column_plan(const View *a, Index size, int processors) noexcept:
-    if a.rows >= 2048 * processors or a.cols <= 16:
-        return Plan(True, 4, DENSE_THREADS, 1)
-    cdef int tile_rows = 2, threads = DENSE_THREADS, groups
-    if 16 * a.rows < a.cols:
-        groups = ceil_div(a.rows, 2 * ceil_div(a.rows, 64))
-    elif a.rows > 32 * processors:
-        groups = 32
-        if a.rows <= 128 * processors:
-            threads = 512
-    else:
-        tile_rows, threads = 1, MOST_THREADS if a.cols * size > 8192 else 512
-        groups = max(4, 1 << shift_to_reach(ceil_div(a.rows, processors)))
-    cdef int lanes = min(threads // groups, ceil_div(a.cols, tile_cols(tile_rows, size)))
-    return Plan(False, tile_rows, groups, lanes)
-
-
-cdef int launch_product(Queue queue, Kernel kernel, int dtype, Plan plan, Index splits,
-                        DenseProduct *task) except -1:
-    """Fill in the rest of a task whose operands are set, and start it."""
-    cdef Index size = item_size(dtype)
-    cdef int cols = tile_cols(plan.tile_rows, size)
-    task.row_gap = ceil_div(WARP, plan.lanes) if plan.by_rows else plan.groups
-    task.col_gap, task.leap = plan.lanes, plan.lanes * cols * splits
-    task.lanes_shift = shift_to_reach(plan.lanes)
-    task.reciprocal = ceil_div(1 << RECIPROCAL_BITS, task.row_gap)
-    task.down = task.row_gap * task.a.row_step * size
-    task.across = task.col_gap * task.a.col_step * size
-    task.x_gap = task.col_gap * task.x.row_step * size
-    task.y_gap = task.row_gap * task.y.row_step * size
-    task.a_skip, task.x_skip = (splits - 1) * cols * task.across, (splits - 1) * cols * task.x_gap
-    return queue.launch(kernel, dtype, plan.tile_rows > 1, bands_of(&task.a, plan), splits,
-                        plan.groups * plan.lanes, task)
+cdef inline Index tiles_of(const View *a, int tile_rows, Index size) noexcept:
+    return ceil_div(a.cols, tile_cols(tile_rows, size))
 
 
 cdef inline Index bands_of(const View *a, Plan plan) noexcept:
     return ceil_div(a.rows, plan.groups * plan.tile_rows)
 
 
+cdef Plan plan_by_rows(const View *a, Index size, int processors) noexcept:
+    cdef Index length = a.cols * size, splits
+    if a.rows < 2 * processors and length >= TILES_WORTH_SPLITTING * DENSE_THREADS * TILE_BYTES:
+        # Several waves of blocks, because those of the last rows may have less to do.
+        splits = min(16 * processors // ceil_div(a.rows, 4), length // (DENSE_THREADS * TILE_BYTES))
+        return Plan(True, 4, 1, DENSE_THREADS, splits)
+
+    # One row at a time streams best, and spreads a small matrix widely, but costs more per row.
+    cdef bint single = length > 12 << 10 or length >= 1024 and a.rows * length <= 8 * MIB
+    cdef int tile_rows = 1 if single else 4
+    cdef Index tiles = tiles_of(a, tile_rows, size)
+    cdef int lanes = 1 << shift_to_reach(min(tiles, DENSE_THREADS))
+    while lanes > 8 and tiles < 0.7 * lanes * ceil_div(tiles, lanes):  # too many would idle
+        lanes //= 2
+    return Plan(True, tile_rows, DENSE_THREADS // lanes, lanes, 1)
+
+
+cdef Plan plan_by_columns(const View *a, Index size, int processors) noexcept:
+    """If it can, one block for each processor, which then walks across all the columns."""
+    cdef Index height = max(8, <Index>1 << shift_to_reach(ceil_div(a.rows, processors)))
+    cdef int lanes, groups, tile_rows = 1 if height <= WARP else 2
+    if height > 2 * DENSE_THREADS:
+        if a.cols <= 16:
+            return Plan(True, 4, DENSE_THREADS, 1, 1)
+        return Plan(False, 2, DENSE_THREADS, 2 if height == MOST_THREADS else 1, 1)
+
+    cdef Index tiles = tiles_of(a, tile_rows, size)
+    groups = min(height // tile_rows, a.rows)
+    lanes = min(MOST_THREADS // groups, tiles)
+    cdef bint efficient = height * size >= LINE_BYTES and 2 * a.rows >= height * processors
+    if efficient or tiles < TILES_WORTH_SPLITTING * lanes:
+        return Plan(False, tile_rows, groups, lanes, 1)
+
+    cdef Index bands = ceil_div(a.rows, 2 * DENSE_THREADS)
+    groups = ceil_div(a.rows, 2 * bands)
+    lanes = MOST_THREADS // groups
+    return Plan(False, 2, groups, lanes, min(processors // bands, tiles_of(a, 2, size) // lanes))
+
+
+cdef long long policy_for(const View *a, Index size) noexcept:
+    cdef View stored = transposed(a[0]) if lies_by_rows(a) else a[0]
+    cdef Index step = magnitude(stored.row_step) * size, length = stored.rows * step
+    if step > 32 or length < 2048 and magnitude(stored.col_step) * size > length + 64:
+        return 0  # wide loads would fetch its gaps
+    # A matrix that cannot stay in the cache should leave it to vectors that can.
+    if a.rows * a.cols * size > 128 * MIB and (a.rows + a.cols) * size < 20 * MIB:
+        return EVICT_FIRST
+    return EVICT_NORMALLY
+
+
+cdef int launch_product(Queue queue, Kernel kernel, int dtype, Plan plan,
+                        DenseProduct *task) except -1:
+    """Fill in how the threads of a task move, and start it."""
+    cdef Index size = item_size(dtype), cols = tile_cols(plan.tile_rows, size)
+    task.row_gap = ceil_div(WARP, plan.lanes) if plan.by_rows else plan.groups
+    task.col_gap, task.leap = plan.lanes, plan.lanes * cols * plan.splits
+    task.lanes_shift = shift_to_reach(plan.lanes)
+    task.reciprocal = ceil_div(1 << RECIPROCAL_BITS, task.row_gap)
+    task.down = task.row_gap * task.a.row_step * size
+    task.across = task.col_gap * task.a.col_step * size
+    task.x_gap = task.col_gap * task.x.row_step * size
+    task.y_gap = task.row_gap * task.y.row_step * size
+    task.a_skip = (plan.splits - 1) * cols * task.across
+    task.x_skip = (plan.splits - 1) * cols * task.x_gap
+    return queue.launch(kernel, dtype, plan.tile_rows > 1, bands_of(&task.a, plan), plan.splits,
+                        plan.groups * plan.lanes, task)
+
+
 cdef int dense_product(Queue queue, const Product *job) except -1:
     cdef DenseProduct task
     cdef const View *a = &job.a.cells
-    cdef Index size = item_size(job.dtype), processors = queue.device.processors
-    cdef Plan plan = row_plan(a, size) if lies_by_rows(a) else column_plan(a, size, processors)
+    cdef Index size = item_size(job.dtype)
+    cdef Plan plan
+    if lies_by_rows(a):
+        plan = plan_by_rows(a, size, queue.device.processors)
+    else:
+        plan = plan_by_columns(a, size, queue.device.processors)
     cdef Kernel kernel = ROW_SUMS if plan.by_rows else COLUMN_SUMS
-    cdef Index tiles = ceil_div(a.cols, plan.lanes * tile_cols(plan.tile_rows, size))
-    cdef Index room = processors * MOST_THREADS // max(plan.groups * plan.lanes, DENSE_THREADS)
-    cdef Index splits = min(room // bands_of(a, plan), tiles)
     task.a, task.x, task.y, task.alpha, task.beta = a[0], job.x, job.y, job.alpha, job.beta
-    if splits < 3 or tiles < TILES_WORTH_SPLITTING:
-        return launch_product(queue, kernel, job.dtype, plan, 1, &task)
+    task.policy = policy_for(a, size)
+    if plan.splits == 1:
+        return launch_product(queue, kernel, job.dtype, plan, &task)
 
-    cdef Scratch scratch = queue.scratch(splits * a.rows * size)
-    cdef View partial = View(scratch.data, a.rows, splits, 1, a.rows, False)
+    cdef Scratch scratch = queue.scratch(plan.splits * a.rows * size)
+    cdef View partial = View(scratch.data, a.rows, plan.splits, 1, a.rows, False)
     task.y, task.alpha, task.beta = partial, host_scalar(1), host_scalar(0)
-    launch_product(queue, kernel, job.dtype, plan, splits, &task)
+    launch_product(queue, kernel, job.dtype, plan, &task)
+
+    cdef int lanes = min(tiles_of(&partial, 1, size), DENSE_THREADS)
     task.a, task.y, task.alpha, task.beta = partial, job.y, job.alpha, job.beta
-    cdef int lanes = ceil_div(splits, tile_cols(1, size))
-    plan = Plan(False, 1, min(a.rows, ceil_div(DENSE_THREADS, lanes)), lanes)
-    return launch_product(queue, ADD_SPLITS, job.dtype, plan, 1, &task)
+    plan = Plan(False, 1, min(a.rows, ceil_div(DENSE_THREADS, lanes)), lanes, 1)
+    return launch_product(queue, ADD_SPLITS, job.dtype, plan, &task)
 
 
 cdef inline bint is_packed(const View *v) noexcept:
@@ -159,19 +197,19 @@ cdef int dense_update(Queue queue, const Update *job) except -1:
     cdef Index rows = task.a.rows, cols = task.a.cols, address = <Index>task.a.data
     cdef bint packed = is_packed(&task.a) and is_packed(&task.x) and is_packed(&task.y)
 
-    if rows * size < (CACHED_BYTES if packed else LONG_BYTES):
+    if rows * size < (HUGE_COLUMN if packed else LONG_COLUMN):
         task.period, task.reciprocal = rows, ULLONG_MAX // <unsigned long long>rows
         task.lead = address % LINE_BYTES // size if packed else 0
         task.rows_on, task.cols_on = DENSE_THREADS % rows, DENSE_THREADS // rows
-        count = ceil_div(task.lead + rows * cols, DENSE_THREADS * PACK_BYTES // size)
+        count = ceil_div(task.lead + rows * cols, DENSE_THREADS * UPDATE_BYTES // size)
         return queue.launch(UPDATE_CELLS, job.dtype, packed, count, 1, DENSE_THREADS, &task)
 
-    count, reach = PIECE_BYTES // size, rows
+    count, reach = UPDATE_BYTES // size, rows
     if (address | task.a.col_step * size) % LINE_BYTES:
         reach += LINE_BYTES // size - 1
     pieces = ceil_div(reach, DENSE_THREADS * count)
     cdef int threads = ceil_div(reach, pieces * count * WARP) * WARP
-    task.columns_first = rows * size >= CACHED_BYTES
+    task.columns_first = rows * size >= HUGE_COLUMN
     task.period = cols if task.columns_first else pieces
     task.reciprocal = ULLONG_MAX // <unsigned long long>task.period
     task.down, task.x_gap = threads * task.a.row_step * size, threads * task.x.row_step * size
@@ -183,4 +221,6 @@ cdef bint product_wins(Queue queue, const Product *job) noexcept:
 
 
 cdef bint update_wins(Queue queue, const Update *job) noexcept:
-    return True
+    """cuBLAS is ahead only on a squarish complex128 matrix that stays in the cache."""
+    cdef Index rows = job.a.rows, cols = job.a.cols
+    return not (job.dtype == COMPLEX128 and min(rows, cols) >= 512 and rows * cols * 16 < 24 * MIB)

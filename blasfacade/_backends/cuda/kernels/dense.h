@@ -3,9 +3,15 @@
 #define BLASFACADE_DENSE_H
 #include "records.h"
 
-enum { DENSE_THREADS = 256, MOST_THREADS = 1024, RECIPROCAL_BITS = 20 };
-enum { TILE_BYTES = 64, PACK_BYTES = 16, PIECE_BYTES = 32 }; /* what one thread loads at once */
-enum { LINE_BYTES = 128 };
+enum { DENSE_THREADS = 256, MOST_THREADS = 1024, RECIPROCAL_BITS = 20, LINE_BYTES = 128 };
+
+/* What a thread loads before it waits. A product's tile has two columns even if that is more. */
+enum { TILE_BYTES = 64, UPDATE_BYTES = 16 };
+
+/* Hopper's codes for two policies of the L2 cache. Those that createpolicy makes in a kernel cost
+   two more instructions for each load. */
+#define EVICT_NORMALLY 0x1000000000000000
+#define EVICT_FIRST 0x12F0000000000000
 
 /* y = alpha A x + beta y. The grid's second axis splits the columns of A, and each split writes a
    column of y. The host works out the distances in bytes, because on a skinny matrix a thread
@@ -17,6 +23,7 @@ typedef struct {
     int leap;             /* columns from one of a thread's tiles to its next */
     int lanes_shift;      /* row_sums: col_gap is 1 << lanes_shift */
     int reciprocal;       /* column_sums: n / row_gap is n * reciprocal >> RECIPROCAL_BITS */
+    long long policy;     /* for wide loads of A, or 0 for plain ones */
     Index down, across, x_gap, y_gap; /* the gaps in bytes: of A both ways, of x and of y */
     Index a_skip, x_skip;             /* bytes from the end of a tile to the start of the next */
 } DenseProduct;

@@ -2,36 +2,64 @@
 // uses any of it. The threads that share rows then add up their sums in a fixed order.
 #include "dense.cuh"
 
-// Adds to `sums` the products of this lane's columns, or just the cells if there is no x.
+#define LOAD "ld.global.L2::cache_hint.L2::256B"
+
+// Where rows or columns start inside cache lines, two warps ask for the parts of a line at
+// different times. Memory is faster if the first of them fetches it all.
+template <class T> INLINE T load_wide(const T *cell, long long policy) {
+#if __CUDA_ARCH__ == 900
+    union {
+        T value;
+        int word;
+        long long words[2];
+    } loaded;
+    if constexpr (sizeof(T) == 4)
+        asm volatile(LOAD ".b32 %0, [%1], %2;" : "=r"(loaded.word) : "l"(cell), "l"(policy));
+    else if constexpr (sizeof(T) == 8)
+        asm volatile(LOAD ".b64 %0, [%1], %2;" : "=l"(loaded.words[0]) : "l"(cell), "l"(policy));
+    else
+        asm volatile(LOAD ".v2.b64 {%0, %1}, [%2], %3;"
+                     : "=l"(loaded.words[0]), "=l"(loaded.words[1]) : "l"(cell), "l"(policy));
+    return loaded.value;
+#else
+    return *cell;
+#endif
+}
+
+// Adds to `sums` the products of this lane's columns, or just their cells if there is no x.
 template <class T, int ROWS, bool HAS_X>
 INLINE void walk(const DenseProduct &job, Index row, int lane, T (&sums)[ROWS]) {
-    constexpr int COLS = TILE_BYTES / sizeof(T) / ROWS;
-    const int col = blockIdx.y * COLS * job.col_gap + lane;
-    const int rows = clipped(job.a.rows - row);
+    constexpr int FITTING = TILE_BYTES / sizeof(T) / ROWS, COLS = FITTING < 2 ? 2 : FITTING;
+    const int col = blockIdx.y * COLS * job.col_gap + lane, rows = clipped(job.a.rows - row);
     if (rows <= 0) return;
     const bool conj = job.x.conj != job.a.conj;
     const T *top = at<T>(job.a, row, col), *x = at<T>(job.x, col);
+
+    const auto walk_with = [&](auto load) {
 #pragma unroll 1
-    for (Index left = job.a.cols - col; left > 0; left -= job.leap) {
-        const int cols = clipped(left);
-        T cells[COLS][ROWS] = {}, factors[COLS] = {};
+        for (Index left = job.a.cols - col; left > 0; left -= job.leap) {
+            const int cols = clipped(left);
+            T cells[COLS][ROWS] = {}, factors[COLS] = {};
 #pragma unroll
-        for (int c = 0; c < COLS; c++, top = moved(top, job.across), x = moved(x, job.x_gap)) {
-            const bool inside = c == 0 || c * job.col_gap < cols;
-            const T *cell = top;
+            for (int c = 0; c < COLS; c++, top = moved(top, job.across), x = moved(x, job.x_gap)) {
+                const bool inside = c == 0 || c * job.col_gap < cols;
+                const T *cell = top;
 #pragma unroll
-            for (int r = 0; r < ROWS; r++, cell = moved(cell, job.down))
-                if (inside && r * job.row_gap < rows) cells[c][r] = *cell;
-            if (HAS_X && inside) factors[c] = *x;
+                for (int r = 0; r < ROWS; r++, cell = moved(cell, job.down))
+                    if (inside && r * job.row_gap < rows) cells[c][r] = load(cell);
+                if (HAS_X && inside) factors[c] = *x;
+            }
+#pragma unroll
+            for (int c = 0; c < COLS; c++)
+#pragma unroll
+                for (int r = 0; r < ROWS; r++)
+                    sums[r] = HAS_X ? mul_add(cells[c][r], conj_if(conj, factors[c]), sums[r])
+                                    : sums[r] + cells[c][r];
+            top = moved(top, job.a_skip), x = moved(x, job.x_skip);
         }
-#pragma unroll
-        for (int c = 0; c < COLS; c++)
-#pragma unroll
-            for (int r = 0; r < ROWS; r++)
-                sums[r] = HAS_X ? mul_add(cells[c][r], conj_if(conj, factors[c]), sums[r])
-                                : sums[r] + cells[c][r];
-        top = moved(top, job.a_skip), x = moved(x, job.x_skip);
-    }
+    };
+    if (HAS_X && job.policy) walk_with([&](const T *cell) { return load_wide(cell, job.policy); });
+    else walk_with([](const T *cell) { return *cell; });
 }
 
 // Writes y from the first `count` sums, for the rows from `row` on that exist.
@@ -61,7 +89,8 @@ INLINE void store_sums(const DenseProduct &job, Index row, int count, const T (&
 
 // Neighbouring threads share rows, and a warp's rows are consecutive.
 template <class T, int ROWS>
-__global__ void __launch_bounds__(DENSE_THREADS, 4) row_sums(const DenseProduct job) {
+__global__ void __launch_bounds__(DENSE_THREADS, sizeof(T) * ROWS < 64 ? 4 : 3)
+row_sums(const DenseProduct job) {
     const int lanes = job.col_gap, lane = threadIdx.x & (lanes - 1);
     const int group = threadIdx.x >> job.lanes_shift, in_warp = group & (job.row_gap - 1);
     const Index row = Index(blockIdx.x) * ((blockDim.x >> job.lanes_shift) * ROWS) +

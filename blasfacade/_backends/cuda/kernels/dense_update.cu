@@ -14,7 +14,7 @@ template <class T> INLINE T updated(const DenseUpdate &job, T cell, T x, T y, T 
 // all operands are PACKED, without gaps, a thread's COUNT cells are neighbours and move as one.
 template <class T, bool PACKED>
 __global__ void __launch_bounds__(DENSE_THREADS) update_cells(const DenseUpdate job) {
-    constexpr int COUNT = PACK_BYTES / sizeof(T), GAP = PACKED ? 1 : DENSE_THREADS;
+    constexpr int COUNT = UPDATE_BYTES / sizeof(T), GAP = PACKED ? 1 : DENSE_THREADS;
     const T alpha = value_of<T>(job.alpha);
     const Index first = Index(blockIdx.x) * (DENSE_THREADS * COUNT) +
                         (PACKED ? int(threadIdx.x) * COUNT - job.lead : int(threadIdx.x));
@@ -54,7 +54,7 @@ __global__ void __launch_bounds__(DENSE_THREADS) update_cells(const DenseUpdate 
 // A block takes a piece of one column. The pieces are cut where that column's cache lines end.
 template <class T>
 __global__ void __launch_bounds__(DENSE_THREADS) update_columns(const DenseUpdate job) {
-    constexpr int COUNT = PIECE_BYTES / sizeof(T);
+    constexpr int COUNT = UPDATE_BYTES / sizeof(T);
     const T alpha = value_of<T>(job.alpha);
     const Index major = periods_in(job, blockIdx.x), minor = blockIdx.x - major * job.period;
     const Index col = job.columns_first ? minor : major, piece = job.columns_first ? major : minor;
