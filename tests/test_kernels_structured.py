@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from harness import DTYPES, check, check_sample, on
+from harness import COMPLEX, DTYPES, check, check_sample, on
 from numpy.testing import assert_array_equal
 
 import blasfacade as bf
@@ -187,6 +187,22 @@ def test_a_nan_reaches_only_the_rows_that_use_it(backend, name, n, k, uplo, tran
         getattr(bf, name)(a, x, uplo=uplo, trans=trans)
         distance = (np.arange(n) - j) * (1 if (uplo == "L") == (trans == "N") else -1)
         assert_array_equal(np.isnan(backend.numpy(x)), (distance >= 0) & (distance <= k))
+
+
+@own_kernels
+@pytest.mark.parametrize("dtype", COMPLEX)
+@pytest.mark.parametrize(
+    "name, n, k",
+    [("hemv", 5, 4), ("hemv", 1025, 1024), ("hbmv", 5, 2), ("hbmv", 300, 17), ("hbmv", 300, 99)],
+)
+def test_real_factors_scale_the_parts_separately(backend, name, n, k, dtype):
+    a = np.zeros((k + 1, n), dtype)
+    a[0] = np.inf, *[1] * (n - 1)
+    a = np.diag(a[0]) if name == "hemv" else a
+    x, y = np.full((2, n), 1 + 1j, dtype)
+    y[1] = complex(np.inf, 1)
+    got = backend.numpy(getattr(bf, name)(*map(backend.array, (a, x, y)), 2, 3, uplo="L"))[:3]
+    assert_array_equal([got.real, got.imag], [[np.inf, np.inf, 5], [np.inf, 5, 5]])
 
 
 @own_kernels

@@ -73,7 +73,7 @@ cdef class CudaBackend(Backend):
         return is_measured(self.queue)
 
     cdef bint prefers_own_reduction(self, const Reduction *job) noexcept:
-        return is_measured(self.queue) and reductions.reduction_wins(job)
+        return is_measured(self.queue)
 
     cdef bint product(self, const Product *job, int vendor) except -1:
         if job.a.storage == BAND:  # cuBLAS takes quadratic time

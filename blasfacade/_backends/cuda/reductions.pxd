@@ -3,6 +3,3 @@ from blasfacade._backends.records cimport Reduction
 
 
 cdef int run_reduction(Queue queue, const Reduction *job) except -1
-
-# Asked only about single columns that cuBLAS could take.
-cdef bint reduction_wins(const Reduction *job) noexcept

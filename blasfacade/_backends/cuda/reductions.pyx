@@ -63,10 +63,6 @@ cdef tuple FAMILIES = (Family("DOT"), Family("NRM2"), Family("ASUM"), SEARCHES, 
                        WIDE_DOTS, WIDE_DOTS, Family("NOT_FINITE"))
 
 
-cdef bint reduction_wins(const Reduction *job) noexcept:
-    return True
-
-
 cdef inline void find_packs(ReductionTask *task, int shift, int threads) noexcept:
     cdef size_t x = <size_t>task.x.data, y = <size_t>task.y.data
     task.head, task.chunks = (-x % 16) >> shift, 0

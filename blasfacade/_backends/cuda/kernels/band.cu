@@ -96,17 +96,11 @@ INLINE void multiply_window(const BandProduct &job, T *cells, T *xs) {
 
     const T alpha = value_of<T>(job.alpha);
     T sums[N] = {};
-    const auto for_sums = [&](auto visit) { for_places<N, false>(span, visit); };
-    if (!equals(alpha, 0)) {
-        sum_window(sums, job, cells + ku * job.pitch + place, xs + place);
-        if (!equals(alpha, 1)) for_sums([&](int k, int) { sums[k] = alpha * sums[k]; });
-    }
-    if (equals(beta, 1)) for_sums([&](int k, int) { sums[k] = sums[k] + old[k]; });
-    else if (!equals(beta, 0))
-        for_sums([&](int k, int) { sums[k] = mul_add(beta, old[k], sums[k]); });
+    sum_window(sums, job, cells + ku * job.pitch + place, xs + place);
     T *const y = at<T>(job.y, first + thread);
-    for_places<N, EDGE>(EDGE ? clamp(job.y.rows - first, span) : span,
-                        [&](int k, int offset) { y[offset * job.y.row_step] = sums[k]; });
+    for_places<N, EDGE>(EDGE ? clamp(job.y.rows - first, span) : span, [&](int k, int offset) {
+        y[offset * job.y.row_step] = combined(alpha, sums[k], beta, old[k]);
+    });
 }
 
 // A block brings a window of the band's columns and of x to shared memory, and each thread makes

@@ -71,13 +71,17 @@ template <class T> INLINE T read(const View &view, Index i, Index j = 0) {
     return conj_if(view.conj, *at<T>(view, i, j));
 }
 
-// y[i] = alpha sum + beta y[i], where a term whose factor is 0 is left out.
-template <class T>
-INLINE void finish_product(const View &y, Index i, T sum, const Scalar &alpha, const Scalar &beta) {
-    const T a = value_of<T>(alpha), b = value_of<T>(beta);
-    T result = equals(a, 0) ? T{} : equals(a, 1) ? sum : a * sum;
-    if (!equals(b, 0)) result = equals(b, 1) ? result + *at<T>(y, i) : mul_add(b, *at<T>(y, i), result);
-    *at<T>(y, i) = result;
+// A real factor scales the two parts separately: its imaginary 0 would turn an infinity into NaN.
+template <class T> INLINE T scaled(T factor, T a) {
+    if constexpr (is_complex<T>)
+        if (factor.im == 0) return factor.re * a;
+    return factor * a;
+}
+
+// alpha sum + beta old, where a term whose factor is 0 is left out.
+template <class T> INLINE T combined(T alpha, T sum, T beta, T old) {
+    const T term = equals(alpha, 0) ? T{} : scaled(alpha, sum);
+    return equals(beta, 0) ? term : scaled(beta, old) + term;
 }
 
 // N elements moved by one instruction, from an address aligned to their joint size.
@@ -99,8 +103,7 @@ template <class T> INLINE T warp_sum(T a, int width = WARP) {
     return a;
 }
 
-// y[i] = alpha sum + beta y[i], where a term whose factor is 0 is left out. It takes two steps so
-// that y can be loaded along with the matrix.
+// y[i] = alpha sum + beta y[i], in two steps so that y can be loaded along with the matrix.
 template <class T> struct Output {
     T alpha, beta, old = {}, *cell;
 
@@ -109,8 +112,5 @@ template <class T> struct Output {
         if (exists && !equals(beta, 0)) old = *cell;
     }
 
-    INLINE void finish(T sum) const {
-        const T term = equals(alpha, 0) ? T{} : equals(alpha, 1) ? sum : alpha * sum;
-        *cell = equals(beta, 0) ? term : equals(beta, 1) ? term + old : mul_add(beta, old, term);
-    }
+    INLINE void finish(T sum) const { *cell = combined(alpha, sum, beta, old); }
 };

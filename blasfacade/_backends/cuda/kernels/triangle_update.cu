@@ -22,7 +22,7 @@ INLINE void update_piece(const TriangleUpdate &job, T alpha, int top, int left, 
     for (int term = 0; term < RANK; term++) {
         const T conjugate = conj_if(true, factors[term]);
         const T factor =
-            RANK == 1 ? real_part(alpha) * conjugate : conj_if(term, alpha) * conjugate;
+            RANK == 1 ? real_part(alpha) * conjugate : scaled(conj_if(term, alpha), conjugate);
 #pragma unroll
         for (int c = 0; c < P::COLS; c++) {
             const T col = from_lane(factor, c);
