@@ -4,6 +4,7 @@ Small integers make every sum exact in any order, so results must equal those in
 The last tests run this file again with other instruction sets and numbers of threads.
 """
 
+import ctypes
 import platform
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -166,6 +167,37 @@ def test_threads_with_several_pieces_each():
     check_level1(new, *new(2**20 + 1), *new(2**20 + 1))
     for shape, order in product([(3, 350_001), (1025, 1023)], "CF"):
         check_level2(new, *shape, order)
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_joining_pieces_keeps_infinity(dtype):
+    n, infinite = 2**17, complex(np.inf, np.inf)
+    a, x = np.ones((4, n), dtype, order="F"), np.full(n, 1 + 1j, dtype)
+    a[0, 0] = np.inf
+    assert bf.dotu(a[:2], np.array([x, x])) == infinite  # SciPy takes no blocks
+    assert bf.gemv(a, x, np.ones(4, dtype), 2, 1)[0] == infinite
+    assert bf.gemv(a, x)[0] == infinite
+
+
+def test_pieces_of_a_float32_sum_are_not_rounded():
+    x = np.repeat(np.float32([[2.0**113], [-(2.0**113)]]), 2**18 + 1, axis=1)[:, 1:]
+    assert bf.dot(x, np.ones_like(x)) == 0
+    x = np.ones(2**18, "float32")
+    x[0] = 2**15
+    assert bf.dsdot(x, x) == 2**30 + 2**18 - 1
+
+
+@pytest.mark.skipif(sys.platform != "linux" or platform.machine() != "x86_64", reason="constants")
+def test_threads_take_the_floating_point_mode_of_each_call():
+    set_rounding, upward, nearest = ctypes.CDLL("libm.so.6").fesetround, 0x800, 0
+    for mode, want in [(nearest, 1), (upward, 1 + 2**-52), (nearest, 1)]:
+        x, y = np.ones((2, 2**21))
+        set_rounding(mode)
+        try:
+            bf.axpy(2**-60, x, y)
+        finally:
+            set_rounding(nearest)
+        assert (y == want).all()
 
 
 def band_product(AB, X, above, skip_main=False, adjoint=False):

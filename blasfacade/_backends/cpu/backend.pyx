@@ -27,6 +27,7 @@ cdef extern from "cpu/loops/loops.h" nogil:
     void run_transfer(const Transfer *job)
     int run_product(const Product *job)
     int run_update(const Update *job)
+    Cpu describe_cpu()
     bint map_wins(const Map *job)
     bint reduction_wins(const Reduction *job)
     bint product_wins(const Product *job)
@@ -126,6 +127,10 @@ cdef class CpuBackend(Backend):
         if status:
             raise MemoryError
         return True
+
+
+cdef Cpu this_cpu() noexcept:
+    return describe_cpu()
 
 
 CPU = CpuBackend()

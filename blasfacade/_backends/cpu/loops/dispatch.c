@@ -11,7 +11,7 @@ extern const Loops TABLES(portable), TABLES(avx2), TABLES(avx512);
 enum { LONG_LINE_BYTES = 512 };
 typedef struct { const Loops *of[4]; } Tables;
 static Tables loops[2] = {{ADDRESSES(portable)}, {ADDRESSES(portable)}};
-int has_wide_loops;
+int vector_bits = 128;
 
 #ifdef __x86_64__
 __attribute__((constructor)) static void choose_loops(void) {
@@ -19,12 +19,16 @@ __attribute__((constructor)) static void choose_loops(void) {
     int bits = limit && *limit ? atoi(limit) : 512;
     __builtin_cpu_init();
     if (bits < 256 || !__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return;
-    has_wide_loops = 1;
+    vector_bits = 256;
     loops[0] = loops[1] = (Tables){ADDRESSES(avx2)};
-    if (bits >= 512 && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
-        loops[1] = (Tables){ADDRESSES(avx512)};
+    if (bits < 512 || !__builtin_cpu_supports("avx512dq") || !__builtin_cpu_supports("avx512vl"))
+        return;
+    vector_bits = 512;
+    loops[1] = (Tables){ADDRESSES(avx512)};
 }
 #endif
+
+Cpu describe_cpu(void) { return (Cpu){processors, vector_bits, in_parallel}; }
 
 static const Loops *loops_for(const View *view, int dtype) {
     int down = runs_down(view);
@@ -41,8 +45,7 @@ void run_map(const Map *job) {
 
 void run_reduction(const Reduction *job) {
     const Loops *own = loops_for(&job->x, job->dtype);
-    int keeps_dtype = job->op != DSDOT && job->op != SDSDOT && job->op != NOT_FINITE;
-    if (is_large(&job->x, job->dtype) && keeps_dtype) large_reduction(own, job);
+    if (is_large(&job->x, job->dtype) && job->op != NOT_FINITE) large_reduction(own, job);
     else own->reduction(job);
 }
 

@@ -9,5 +9,5 @@
 #include "reductions.h"
 
 __attribute__((visibility("hidden")))
-const Loops LOOPS = {map, reduction, dense_product, band_product, update};
+const Loops LOOPS = {map, reduction, add_up, conclude, dense_product, band_product, update};
 #endif

@@ -4,10 +4,15 @@
 
 #include "loops.h"
 
+/* A reduction's sums so far. The last two hold squares that had to be scaled. */
+typedef struct { double sum, imaginary, huge, tiny; } Totals;
+
 /* The loops of one dtype on one instruction set. */
 typedef struct {
     void (*map)(const Map *);
     void (*reduction)(const Reduction *);
+    Totals (*add_up)(const Reduction *); /* these two are the halves of one that is a sum */
+    void (*conclude)(const Reduction *, Totals);
     void (*dense_product)(const Product *);
     void (*band_product)(const Product *, Index first_row, Index end_row);
     void (*update)(const Update *);
@@ -15,15 +20,14 @@ typedef struct {
 
 #pragma GCC visibility push(hidden)
 
-/* Whether the CPU has AVX2 or better. */
-extern int has_wide_loops;
+/* Of the widest registers in use: 128, 256 with AVX2, or 512 with AVX-512. */
+extern int vector_bits;
 
 /* The threads that a job may use, the caller included. */
 enum { MAX_THREADS = 64 };
 extern int processors;
 
 /* Calls work(context, piece) once for each piece, on up to `threads` threads. */
-typedef void Work(void *context, int piece);
 void in_parallel(Work *work, void *context, int pieces, int threads);
 
 /* Each runs a job that `is_large` on several threads. */

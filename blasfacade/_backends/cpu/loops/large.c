@@ -15,8 +15,7 @@ typedef struct {
     const void *job;
     int dtype, threads, pieces, by_rows;
     Index length; /* of the axis that is cut */
-    char *results;
-    Index *places;
+    void *results;
 } Cuts;
 
 static void cut_axis(Cuts *cuts, const View *view, int by_rows) {
@@ -70,13 +69,6 @@ static void cut_matrix(Matrix *a, const Cuts *cuts, int piece) {
 
 static void run(Work *work, Cuts *cuts) { in_parallel(work, cuts, cuts->pieces, cuts->threads); }
 
-static View ones(Index n, int dtype) {
-    static const float single_one[2] = {1};
-    static const double double_one[2] = {1};
-    int single = dtype == FLOAT32 || dtype == COMPLEX64;
-    return (View){single ? (char *)single_one : (char *)double_one, n, 1};
-}
-
 static void map_piece(void *context, int piece) {
     const Cuts *cuts = context;
     Map job = *(const Map *)cuts->job;
@@ -91,37 +83,57 @@ void large_map(const Loops *loops, const Map *job) {
     run(map_piece, &cuts);
 }
 
-static int is_search(const Reduction *job) { return job->op == IAMAX || job->op == IAMIN; }
-
-/* Leaves a number that stands for the piece: its sum, its norm, or what its search found. */
-static void reduce_piece(void *context, int piece) {
+static void add_piece(void *context, int piece) {
     const Cuts *cuts = context;
     Reduction job = *(const Reduction *)cuts->job;
-    Index size = item_size(job.dtype), place;
-    double number[2] = {0};
     cut(&job.x, cuts->by_rows, cuts, piece);
     cut(&job.y, cuts->by_rows, cuts, piece);
-    job.result = is_search(&job) ? (void *)&place : number;
+    ((Totals *)cuts->results)[piece] = cuts->loops->add_up(&job);
+}
+
+static void large_sum(Cuts cuts, const Reduction *job) {
+    Totals parts[MAX_PIECES], all = {0};
+    cuts.results = parts;
+    run(add_piece, &cuts);
+    for (const Totals *part = parts; part < parts + cuts.pieces; part++)
+        all = (Totals){all.sum + part->sum, all.imaginary + part->imaginary, all.huge + part->huge,
+                       all.tiny + part->tiny};
+    cuts.loops->conclude(job, all);
+}
+
+/* Its size is a multiple of every dtype's. */
+typedef struct { _Alignas(16) char number[16]; Index place; } Find;
+
+static void search_piece(void *context, int piece) {
+    const Cuts *cuts = context;
+    Reduction job = *(const Reduction *)cuts->job;
+    Find *find = (Find *)cuts->results + piece;
+    Index size = item_size(job.dtype), place;
+    cut(&job.x, 1, cuts, piece);
+    job.result = &place;
     cuts->loops->reduction(&job);
-    if (is_search(&job)) {
-        memcpy(number, job.x.data + place * job.x.row_step * size, size);
-        cuts->places[piece] = piece_start(cuts, piece) + place;
-    }
-    memcpy(cuts->results + piece * size, number, size);
+    memcpy(find->number, job.x.data + place * job.x.row_step * size, size);
+    find->place = piece_start(cuts, piece) + place;
+}
+
+/* Searches again, among the numbers that the pieces found. */
+static void large_search(Cuts cuts, const Reduction *job) {
+    Find finds[MAX_PIECES];
+    cuts.results = finds;
+    run(search_piece, &cuts);
+    Reduction last = *job;
+    last.x = (View){(char *)finds, cuts.pieces, 1, sizeof(Find) / item_size(job->dtype)};
+    cuts.loops->reduction(&last);
+    *(Index *)job->result = finds[*(Index *)job->result].place;
 }
 
 void large_reduction(const Loops *loops, const Reduction *job) {
-    double results[2 * MAX_PIECES];
-    Index places[MAX_PIECES];
     Cuts cuts = plan(loops, job, &job->x, job->dtype);
-    cuts.results = (char *)results, cuts.places = places;
-    run(reduce_piece, &cuts);
-    Reduction last = *job;
-    last.x = (View){cuts.results, cuts.pieces, 1, 1};
-    last.y = ones(cuts.pieces, job->dtype);
-    loops->reduction(&last);
-    if (is_search(job)) *(Index *)job->result = places[*(Index *)job->result];
+    if (job->op == IAMAX || job->op == IAMIN) large_search(cuts, job);
+    else large_sum(cuts, job);
 }
+
+static const Scalar ZERO = {.re = 0, .real = 1}, ONE = {.re = 1, .real = 1};
 
 /* A block of rows gives its part of y. A block of columns leaves a column of sums. */
 static void multiply_piece(void *context, int piece) {
@@ -130,11 +142,30 @@ static void multiply_piece(void *context, int piece) {
     cut_matrix(&job.a, cuts, piece);
     cut(cuts->by_rows ? &job.y : &job.x, 1, cuts, piece);
     if (!cuts->by_rows) {
-        job.y = (View){cuts->results + piece * job.a.rows * item_size(job.dtype), job.a.rows, 1, 1};
-        job.alpha = (Scalar){.re = 1, .real = 1};
-        job.beta = (Scalar){.re = 0, .real = 1};
+        char *sums = (char *)cuts->results + piece * job.a.rows * item_size(job.dtype);
+        job.y = (View){sums, job.a.rows, 1, 1};
+        job.alpha = ONE, job.beta = ZERO;
     }
     cuts->loops->dense_product(&job);
+}
+
+/* y = alpha (the sum of so many columns) + beta y. One more column follows them, for that sum.
+   It is taken over real parts, since a complex 1 would turn infinity into NaN. */
+static int add_columns(const Product *job, char *columns, int count) {
+    static const float single_one = 1;
+    static const double double_one = 1;
+    int real = job->dtype == FLOAT32 || job->dtype == COMPLEX64 ? FLOAT32 : FLOAT64;
+    Index bytes = bytes_of(&job->y, job->dtype), parts = bytes / item_size(real);
+    View ones = {real == FLOAT32 ? (char *)&single_one : (char *)&double_one, count, 1};
+    View sum = {columns + count * bytes, parts, 1, 1};
+    Matrix all = {{columns, parts, count, 1, parts}, parts, count};
+    if (run_product(&(Product){real, all, ones, sum, ONE, ZERO})) return -1;
+    sum.rows = job->y.rows;
+    Map last = {COMBINE, job->dtype, job->y, sum, job->y, job->alpha, job->beta};
+    last.alpha.real = last.alpha.im == 0;
+    if (last.beta.re == 1 && last.beta.im == 0) last.op = AXPY;
+    run_map(&last);
+    return 0;
 }
 
 int large_product(const Loops *loops, const Product *job) {
@@ -150,13 +181,9 @@ int large_product(const Loops *loops, const Product *job) {
             cuts.pieces = cuts.threads;
     }
     if (cuts.by_rows) return run(multiply_piece, &cuts), 0;
-    if (!(cuts.results = malloc(cuts.pieces * column_bytes))) return -1;
+    if (!(cuts.results = malloc((cuts.pieces + 1) * column_bytes))) return -1;
     run(multiply_piece, &cuts);
-    Product last = *job;
-    last.a.cols = cuts.pieces;
-    last.a.cells = (View){cuts.results, a->rows, cuts.pieces, 1, a->rows};
-    last.x = ones(cuts.pieces, job->dtype);
-    int status = run_product(&last);
+    int status = add_columns(job, cuts.results, cuts.pieces);
     free(cuts.results);
     return status;
 }

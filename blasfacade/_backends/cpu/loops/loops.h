@@ -21,4 +21,12 @@ int reduction_wins(const Reduction *job);
 int product_wins(const Product *job);
 int update_wins(const Update *job);
 
+/* What other modules' loops need in order to share the threads and the choice of instructions. */
+typedef void Work(void *context, int piece);
+typedef struct {
+    int processors, vector_bits;
+    void (*in_parallel)(Work *work, void *context, int pieces, int threads);
+} Cpu;
+Cpu describe_cpu(void);
+
 #endif

@@ -67,7 +67,6 @@ LOOP double widened_dot(Grid x, Grid y, Index n) {
    underflowed. It is summed again, scaled by RESCUE, into a total of its own. */
 static const double SAFE = REAL_BYTES == 4 ? 0x1p80 : 0x1p900;
 static const double RESCUE = REAL_BYTES == 4 ? 0x1p90 : 0x1p600;
-typedef struct { double sum, imaginary, huge, tiny; } Totals;
 
 INLINE void add_squares(Totals *totals, Grid x, Index n) {
     double sum = sum_squares(x, n);
@@ -98,7 +97,7 @@ INLINE void add_run(Totals *totals, const Reduction *job, Grid x, Grid y, Index 
     else if (sizeof(Number) == 4) totals->sum += widened_dot(x, y, n);
 }
 
-LOOP void sum_up(const Reduction *job) {
+LOOP Totals add_up(const Reduction *job) {
     int has_y = job->op != NRM2 && job->op != ASUM;
     Tiling tiling = tiling_of(&job->x, has_y && lies_across(&job->y));
     Grid x = grid(&job->x, tiling.transposed), y = has_y ? grid(&job->y, tiling.transposed) : x;
@@ -107,6 +106,10 @@ LOOP void sum_up(const Reduction *job) {
         for (Index j = left; j < left + cols; j++)
             for (Index i = top, end = top + rows; i < end; i += RUN)
                 add_run(&totals, job, from(x, i, j), from(y, i, j), least(RUN, end - i));
+    return totals;
+}
+
+LOOP void conclude(const Reduction *job, Totals totals) {
     Real *result = job->result;
     if (job->op == DSDOT) *(double *)job->result = totals.sum;
     else if (job->op == SDSDOT) *result = job->addend.re + totals.sum;
@@ -139,5 +142,5 @@ LOOP void reduction(const Reduction *job) {
     else if (one_run && job->op == NRM2) *(Real *)job->result = run_norm(grid(x, 0), x->rows);
     else if (job->op == IAMAX || job->op == IAMIN) search(job);
     else if (job->op == NOT_FINITE) check_finite(job);
-    else sum_up(job);
+    else conclude(job, add_up(job));
 }

@@ -4,6 +4,7 @@
    so two copies of it stall each other. Here a member that is late loses its pieces to the others,
    and an idle one soon sleeps: at once, if it has to share its core. */
 #define _GNU_SOURCE
+#include <fenv.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -34,7 +35,7 @@ int processors;
 static Member members[MAX_THREADS]; /* the first is the caller */
 static int hired = 1;
 static pthread_mutex_t in_use = PTHREAD_MUTEX_INITIALIZER;
-static _Alignas(128) struct { Work *work; void *context; int pieces, threads; } task;
+static _Alignas(128) struct { Work *work; void *context; int pieces, threads; fenv_t mode; } task;
 
 static void relax(void) {
 #if defined(__x86_64__)
@@ -102,6 +103,7 @@ static void *serve(void *self) {
     for (;; rest(member)) {
         int state = CALLED;
         if (atomic_compare_exchange_strong(&member->state, &state, WORKING)) {
+            fesetenv(&task.mode); /* the caller's rounding, and its way with subnormals */
             take_pieces(member - members);
             atomic_store_explicit(&member->state, IDLE, memory_order_release);
         } else if (state == DISMISSED) return NULL;
@@ -128,6 +130,7 @@ void in_parallel(Work *work, void *context, int pieces, int threads) {
         return;
     }
     while (hired < threads && hire(&members[hired])) hired++;
+    fegetenv(&task.mode);
     task.work = work, task.context = context;
     task.pieces = pieces, task.threads = least(threads, hired);
     for (int rank = 0; rank < task.threads; rank++) {
