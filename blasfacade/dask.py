@@ -193,10 +193,12 @@ def _blockwise(
 
 
 def _scalar(value: _Scalar) -> tuple[Any, tuple[()] | None]:
-    """An argument of `blockwise`. An array is copied, since its owner may change it meanwhile."""
+    """An argument of `blockwise`. An array is read now, since its owner may change it meanwhile."""
     if isinstance(value, da.Array):
         return value, ()
-    return (value.copy() if _is_plain(value) else value), None
+    if _is_plain(value):
+        return value.copy(), None
+    return (value.item() if hasattr(value, "item") else value), None
 
 
 # Tasks. Chunks are shared between tasks, so only copies are written to.
@@ -283,8 +285,10 @@ def _operands(routine: str, optional: str = "", **given: Any) -> list[Any]:
 
 
 def _lazy(routine: str, name: str, value: Any) -> da.Array:
+    if isinstance(value, np.matrix):
+        value = value.A  # its slices and sums would keep two axes
     chunk = meta_from_array(value) if isinstance(value, da.Array) else value
-    if not _is_plain(chunk) or isinstance(chunk, np.ma.MaskedArray):
+    if not _is_plain(chunk) or isinstance(chunk, np.ma.MaskedArray | np.matrix):
         raise bf.DTypeError(
             f"{routine}: {name} is made of {type(chunk).__name__}, "
             "but needs to be a NumPy or CuPy array, or a Dask array of those"
@@ -294,9 +298,12 @@ def _lazy(routine: str, name: str, value: Any) -> da.Array:
         raise bf.ShapeError(
             f"{routine}: {name} has chunks of unknown size; call {name}.compute_chunk_sizes() first"
         )
-    if any(0 in cuts for cuts in array.chunks):
-        # Dask cannot align an axis of length 1 that has an empty chunk too.
-        array = array.rechunk(tuple(tuple(filter(None, cuts)) or (0,) for cuts in array.chunks))
+    # Dask cannot align an axis of length 0 or 1 that has a spare empty chunk.
+    chunks = tuple(tuple(filter(None, cuts)) or (0,) for cuts in array.chunks)
+    if array.size:
+        array = array.rechunk(chunks)
+    else:  # which `rechunk` would leave as it is
+        array = da.from_array(np.empty_like(chunk, shape=array.shape), chunks)
     return array
 
 

@@ -155,6 +155,28 @@ def test_empty_chunks_are_harmless():
     assert bfd.axpy(1, one, np.array([2.0])).compute().tolist() == [5]
 
 
+def test_empty_arrays_of_several_chunks():
+    e, f = (da.from_array(np.ones(0), ((0,) * count,)) for count in (3, 2))
+    a = da.from_array(np.ones((0, 0)), ((0, 0), (0, 0, 0, 0)))
+    assert bfd.dot(e, f).compute() == 0
+    assert bfd.axpy(2, e, f).compute().shape == bfd.gemv(a, e, f, 1, 1).compute().shape == (0,)
+    assert bfd.gerc(e, f, a).compute().shape == bfd.gemm(a, a, a, 1, 1).compute().shape == (0, 0)
+
+
+@pytest.mark.filterwarnings("ignore:the matrix subclass")
+def test_numpy_matrices_count_as_arrays():
+    a, x = np.matrix([[1.0, 2], [3, 4]]), np.matrix([[1.0], [1]])
+    assert bfd.gemv(a, x).compute().tolist() == [[3], [7]]
+    assert bfd.dot(a, a).compute() == 30
+
+
+def test_a_tensor_scalar_is_read_at_the_call(torch):
+    alpha = torch.tensor(2.0)
+    result = bfd.scal(alpha, da.ones(3))
+    alpha += 1
+    assert result.compute().tolist() == [2, 2, 2]
+
+
 def test_sums_of_more_parts_than_one_task_takes():
     A = np.arange(140.0).reshape(2, 70)
     a = da.from_array(A, (2, 1))
