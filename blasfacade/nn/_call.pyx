@@ -5,9 +5,10 @@ cimport numpy as cnp
 
 from blasfacade._arrays.lookup cimport describe, dtype_name
 from blasfacade._arrays.operand cimport DTYPE_NAMES
+from blasfacade._backends.cpu.backend cimport this_cpu
 from blasfacade._backends.records cimport FLOAT32, FLOAT64, ceil_div
 from blasfacade._core.scalars cimport fetch_scalar
-from blasfacade.nn._jobs cimport THREADS, nn_float32, nn_float64
+from blasfacade.nn._jobs cimport THREADS, nn_float32, nn_float64, use_cpu
 
 import operator
 from pathlib import Path
@@ -17,6 +18,7 @@ import numpy as np
 from blasfacade._errors import ArgumentError, DTypeError
 
 cnp.import_array()
+use_cpu(this_cpu())
 
 
 @cython.no_gc

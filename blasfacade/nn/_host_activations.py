@@ -1,4 +1,7 @@
-"""The activations on the CPU, in NumPy. An input is either `out` itself or apart from it."""
+"""The activations on the CPU, in NumPy. An input is either `out` itself or apart from it.
+
+Every temporary is made before the first write, so running out of memory changes nothing.
+"""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -16,14 +19,16 @@ def clipped_log(out: Reals, x: Reals) -> None:
 
 
 def log_softmax(out: Reals, x: Reals, axis: int) -> None:
-    np.subtract(x, x.max(axis, keepdims=True), out=out)
-    out -= np.log(np.exp(out).sum(axis, np.float64, keepdims=True)).astype(out.dtype)
+    top = x.max(axis, keepdims=True)
+    terms = x - top
+    shift = np.log(np.exp(terms, out=terms).sum(axis, np.float64, keepdims=True)).astype(x.dtype)
+    np.subtract(x, top, out=out)
+    out -= shift
 
 
 def hardmax(out: Reals, x: Reals, axis: int) -> None:
-    best = x.argmax(axis, keepdims=True)
-    out[...] = 0
-    np.put_along_axis(out, best, 1, axis)
+    classes = np.arange(x.shape[axis]).reshape(-1, *[1] * (x.ndim - 1 - axis))
+    np.equal(classes, x.argmax(axis, keepdims=True), out=out)
 
 
 def sequence_error(

@@ -1,5 +1,6 @@
 # native/jobs.h says what each field means.
 
+from blasfacade._backends.cpu.backend cimport Cpu
 from blasfacade._backends.records cimport MAX_AXES, Index, Scalar, View
 
 
@@ -88,6 +89,7 @@ cdef extern from "native/cpu.h" nogil:
         int (*sequence)(const Sequence *) noexcept nogil
 
     const NnLoops nn_float32, nn_float64
+    void use_cpu(Cpu cpu)
 
 
 cdef enum:

@@ -1,12 +1,13 @@
 """Element-wise and per-frame functions."""
 
+import sys
 from functools import partial
 
 import nn_formulas
 import numpy as np
 import pytest
 from harness.layouts import BY_RANK
-from harness.tools import random
+from harness.tools import random, run_python
 from nn_tools import Placed, assert_near, both_dtypes, everywhere, layouts, on_each_device
 from numpy.testing import assert_array_equal
 
@@ -220,6 +221,25 @@ def test_grad_may_be_or_overlap_an_input(backend):
     grad = backend.array(p)
     nn.drop_frames(backend.array(y), grad, grad, threshold=0.7)
     assert_array_equal(backend.numpy(grad), drop_frames(y, p, p, threshold=0.7))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="limits the address space")
+@pytest.mark.parametrize("name", PER_FRAME)
+def test_running_out_of_memory_changes_nothing(name):
+    program = f"""
+        import resource, numpy as np
+        from blasfacade import nn
+        x = np.full((1 << 22, 2), 5.0)
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        for room in range(1, 16):
+            resource.setrlimit(resource.RLIMIT_AS, (used + room * x.nbytes // 4, -1))
+            try:
+                nn.{name}(x, out=x)
+                break
+            except MemoryError:
+                print(x.min(), x.max())
+    """
+    assert set(run_python(program).split()) == {"5.0"}
 
 
 def read_only(x):

@@ -246,6 +246,36 @@ def test_a_meaningless_value_spoils_only_its_own_sample(backend, kind, value):
         assert_near(got, expected, 50)
 
 
+@on_each_device
+@pytest.mark.parametrize("kind", ["log_probs", "probs"])
+@pytest.mark.parametrize("frames, count", [(6, 2), (300, 260)])
+def test_nan_that_lies_on_no_path_spoils_the_whole_sample(backend, kind, frames, count):
+    x = as_kind(random((frames, 3, 5), "float32"), kind)
+    x[-1, 0, 3] = x[0, 1, 2] = x[2, 2, 4] = np.nan  # too late, too early, and of no label
+    for result in run(backend, x, [[3, 2] + [1, 2] * (count // 2 - 1)] * 3, kind=kind):
+        by_sample = np.moveaxis(result, min(result.ndim - 1, 1), 0)
+        assert np.isnan(by_sample[:2]).all()
+        assert np.isfinite(by_sample[2]).all()
+
+
+@on_each_device
+@both_dtypes
+@pytest.mark.parametrize("kind", ["logits", "log_probs"])
+def test_a_label_masked_with_the_lowest_number_is_still_feasible(backend, dtype, kind):
+    x = random((9, 1, 4), dtype)
+    x[..., 3] = np.finfo(dtype).min
+    loss, gamma, _ = run(backend, x, [[1, 3, 2]], kind=kind)
+    assert_allclose(loss, np.finfo(dtype).max, rtol=1e-6)
+    assert_near(gamma.sum(-1), np.ones((9, 1)))
+
+
+@on_each_device
+def test_a_softmax_over_very_many_classes(backend):
+    x = np.zeros((2, 1, 1 << 18), "float32")
+    x[..., 0] = 2.3
+    check(backend, x, [[1]], roundings=8)
+
+
 @everywhere
 def test_every_view(backend):
     for layout in layouts(backend, BATCH):

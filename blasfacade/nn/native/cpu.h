@@ -2,7 +2,12 @@
 #ifndef BLASFACADE_NN_CPU_H
 #define BLASFACADE_NN_CPU_H
 
+#include "cpu/loops/loops.h"
 #include "jobs.h"
+
+/* The threads and instructions of the BLAS loops, which live in another module. */
+extern Cpu cpu;
+static inline void use_cpu(Cpu shared) { cpu = shared; }
 
 /* y = x w + beta y in C order, where x is rows x depth and w is depth x columns. */
 typedef struct {

@@ -13,16 +13,6 @@
 #define EACH(i, n) _Pragma("GCC ivdep") for (Index i = 0, end = (n); i < end; i++)
 
 #ifdef __x86_64__
-static int vector_bits = 128;
-
-__attribute__((constructor)) static void choose_vector_bits(void) {
-    const char *limit = getenv("BLASFACADE_VECTOR_BITS");
-    __builtin_cpu_init();
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) vector_bits = 256;
-    if (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) vector_bits = 512;
-    if (limit && *limit) vector_bits = least(vector_bits, atoi(limit));
-}
-
 /* Opens the function name(const Task *job), compiled once for each instruction set. */
 #define FOR(set) __attribute__((target(set))) static void
 #define DISPATCHED(name, Task)                                                                     \
@@ -30,8 +20,8 @@ __attribute__((constructor)) static void choose_vector_bits(void) {
     FOR("avx2,fma") name##_256(const Task *job) { name##_body(job); }                              \
     FOR("fma,avx512dq,avx512vl") name##_512(const Task *job) { name##_body(job); }                 \
     static void name(const Task *job) {                                                            \
-        if (vector_bits >= 512) name##_512(job);                                                   \
-        else if (vector_bits >= 256) name##_256(job);                                              \
+        if (cpu.vector_bits >= 512) name##_512(job);                                               \
+        else if (cpu.vector_bits >= 256) name##_256(job);                                          \
         else name##_body(job);                                                                     \
     }                                                                                              \
     FORMULA void name##_body(const Task *job)
@@ -43,24 +33,25 @@ __attribute__((constructor)) static void choose_vector_bits(void) {
 
 /* e ^ x, flushed to 0 below the normal range. */
 FORMULA T exponential(T x) {
-    Wide parts = exp_parts(clamp(x, (T)(-0.7 * BIAS), (T)(0.6931 * (BIAS + 1))));
+    Parts parts = exp_parts(clamp(x, (T)(-0.7 * BIAS), (T)(0.6931 * (BIAS + 1))));
     return (1 + parts.fraction) * power_of_two(parts.exponent);
 }
 
 /* The compiler may not reorder a sum to vectorise it, so this keeps one for each lane. */
 enum { LANES = 32 / sizeof(T) };
-#define REDUCTION(name, start, join)                                                               \
+#define REDUCTION(name, Kept, start, join)                                                         \
     FORMULA T name(const T *x, Index n) {                                                          \
-        T lanes[LANES], all = start;                                                               \
+        Kept lanes[LANES], all = start;                                                            \
         EACH(k, LANES) lanes[k] = start;                                                           \
         for (; n >= LANES; n -= LANES, x += LANES)                                                 \
             _Pragma("GCC unroll 1") EACH(k, LANES) lanes[k] = join(x[k], lanes[k]);                \
         for (int k = 0; k < LANES; k++) all = join(k < n ? join(x[k], lanes[k]) : lanes[k], all);  \
         return all;                                                                                \
     }
-FORMULA T add(T a, T b) { return a + b; }
-REDUCTION(sum_of, 0, add)
-REDUCTION(largest_of, -infinity(), larger)
+#define ADD(a, b) ((a) + (b))
+REDUCTION(sum_of, T, 0, ADD)
+REDUCTION(long_sum_of, double, 0, ADD) /* classes may number millions */
+REDUCTION(largest_of, T, -infinity(), larger)
 
 #include "ctc.h"
 #include "lstm.h"

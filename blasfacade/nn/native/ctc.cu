@@ -86,6 +86,7 @@ template <class T> __global__ void __launch_bounds__(THREADS) ctc_sweep(const Ct
     auto *edge = cells<Wide>(job.edges, (backward * job.batch + n) * (job.frames + 1));
     if (backward && frames) link_labels(labels, count, job.links + 2 * sample.first_label);
 
+    bool spoiled = false;
     for (Index strip = 0; strip <= count; strip += blockDim.x) {
         const Index j = strip + thread, place = backward ? count - j : j;
         const bool skips = j > 0 && j < count && labels[place] != labels[place - 1];
@@ -125,11 +126,13 @@ template <class T> __global__ void __launch_bounds__(THREADS) ctc_sweep(const Ct
                 own = {F::emit(next.blank, blank[k]), F::emit(next.label, label[k])};
             }
         }
+        // A state keeps a NaN, even one that came too late to reach the total.
+        spoiled = __syncthreads_or(spoiled || own.label.fraction != own.label.fraction);
         if (j == count && !backward) {
+            if (spoiled) own.blank.fraction = F::not_a_number();
             reinterpret_cast<T *>(job.loss)[n] = F::loss_of(own.blank, job.kind, job.zero_infinity);
             job.outcomes[n] = F::outcome(own.blank);
         }
-        __syncthreads();
     }
 }
 

@@ -35,7 +35,7 @@ FORMULA void read_frame(const Ctc *job, const Tables *in, const T *x, T *result,
     if (job->kind == LOGITS) {
         top = largest_of(x, job->classes);
         EACH(k, job->classes) result[k] = exponential(x[k] - top);
-        scale = 1 / sum_of(result, job->classes);
+        scale = 1 / long_sum_of(result, job->classes);
         EACH(k, job->classes) result[k] *= scale;
     }
     Row to = row(in->emissions, t, in->width);
@@ -130,8 +130,10 @@ FORMULA void ctc_sample(const Ctc *job, Index n, T *work) {
                 put(row(in.emissions, t, width), j + 1, zero());
         advance(&in, t, 0, loss_only ? in.arrived : in.forward + 4 * t * width);
     }
-    Wide total = plus(get(row(in.states, 0, width), count),
-                      get(row(in.states, 1 + frames % 2, width), count));
+    Row last_labels = row(in.states, 1 + frames % 2, width);
+    Wide total = plus(get(row(in.states, 0, width), count), get(last_labels, count));
+    /* A state keeps a NaN, even one that came too late to reach the total. */
+    total.fraction += 0 * sum_of(last_labels.fractions, width);
     ((T *)job->loss)[n] = loss_of(total, job->kind, job->zero_infinity);
     if (loss_only) return;
 
@@ -176,11 +178,11 @@ static int ctc(const Ctc *job) {
         size = most(size, table_size(job, job->samples + n));
         total += table_size(job, job->samples + n);
     }
-    int count = least(least(processors, job->batch), 1 + total / ENTRIES_PER_THREAD);
+    int count = least(least(cpu.processors, job->batch), 1 + total / ENTRIES_PER_THREAD);
     _Atomic Index next = 0;
     Workers workers = {job, malloc(count * size * sizeof(T)), size, &next};
     if (!workers.work) return -1;
-    in_parallel(ctc_worker, &workers, count, count);
+    cpu.in_parallel(ctc_worker, &workers, count, count);
     free(workers.work);
     return 0;
 }

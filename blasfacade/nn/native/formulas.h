@@ -25,9 +25,9 @@ FORMULA T power_of_two(T k) {
     return from_bits(bits_of(larger(k, -BIAS) + (rounder() + BIAS)) << FRACTION_BITS);
 }
 
-/* The number `fraction` x 2 ^ `exponent`, where an exponent of minus infinity stands for zero. CTC
-   multiplies probabilities in this form: it has the range of logarithms, but keeps full precision
-   however small the product, and its sums need no exp or log. */
+/* The number `fraction` x 4 ^ `exponent`, where the exponent is a multiple of a half, or minus
+   infinity for zero. CTC multiplies probabilities in this form: it has the range of logarithms,
+   which base 2 would not, keeps full precision however small the product, and adds without exp. */
 typedef struct { T fraction, exponent; } Wide;
 
 FORMULA Wide wide(T fraction, T exponent) { Wide made = {fraction, exponent}; return made; }
@@ -43,8 +43,10 @@ FORMULA Wide times(Wide a, Wide b) {
     return wide(a.fraction * b.fraction, a.exponent + b.exponent);
 }
 
-/* a / 2 ^ exponent, for an exponent no less than a's. */
-FORMULA T relative(Wide a, T exponent) { return a.fraction * power_of_two(a.exponent - exponent); }
+/* a / 4 ^ exponent, for an exponent no less than a's. */
+FORMULA T relative(Wide a, T exponent) {
+    return a.fraction * power_of_two(2 * (a.exponent - exponent));
+}
 
 FORMULA Wide plus(Wide a, Wide b) {
     T top = larger(a.exponent, b.exponent);
@@ -56,11 +58,12 @@ FORMULA Wide normalised(Wide a) {
     Bits bits = bits_of(a.fraction), low = ((Bits)1 << FRACTION_BITS) - 1;
     T shift = from_bits(bits >> FRACTION_BITS | bits_of(rounder())) - (rounder() + BIAS);
     T fraction = from_bits((bits & low) | bits_of(1)) + (a.fraction - a.fraction);
-    return wide(fraction, a.exponent + shift);
+    return wide(fraction, a.exponent + shift / 2);
 }
 
-/* e ^ x as (1 + fraction) x 2 ^ exponent, for a finite x. */
-FORMULA Wide exp_parts(T x) {
+/* e ^ x as (1 + fraction) x 2 ^ exponent. Only the exponent holds if that is infinite. */
+typedef struct { T fraction, exponent; } Parts;
+FORMULA Parts exp_parts(T x) {
     T scaled = x * (T)1.4426950408889634, shift = scaled < 0 ? -rounder() : rounder();
     T k = (scaled + shift) - shift;
     /* ln 2 in two parts, the first short enough to multiply exactly. The clamp acts only where x is
@@ -74,20 +77,22 @@ FORMULA Wide exp_parts(T x) {
         sum = (T)(1. / 5040) + r * ((T)(1. / 40320) + r * sum);
     }
     sum = (T)(1. / 24) + r * ((T)(1. / 120) + r * ((T)(1. / 720) + r * sum));
-    return wide(r + r * r * ((T)0.5 + r * ((T)(1. / 6) + r * sum)), k);
+    Parts parts = {r + r * r * ((T)0.5 + r * ((T)(1. / 6) + r * sum)), k};
+    return parts;
 }
 
 /* The probability of a class. For LOGITS, `top` is the largest in the frame and `scale` is one over
    the sum of exp(x - top); for LOG_PROBS they are 0 and 1. */
 FORMULA Wide from_logarithm(T x, T top, T scale) {
-    Wide parts = exp_parts(x - top);
-    T fraction = parts.exponent == infinity() ? not_a_number() : 1 + parts.fraction;
-    return wide((is_zero(parts) ? 1 : fraction) * scale, parts.exponent);
+    Parts parts = exp_parts(x - top);
+    Wide usual = wide((1 + parts.fraction) * scale, parts.exponent / 2);
+    Wide vast = wide(x == infinity() ? not_a_number() : scale, (x - top) * (T)0.7213475204444817);
+    return either(larger(parts.exponent, -parts.exponent) == infinity(), vast, usual);
 }
 
 FORMULA Wide from_probability(T p) {
     int tiny = p < power_of_two(1 - BIAS);
-    Wide positive = normalised(wide(tiny ? p * rounder() : p, tiny ? -FRACTION_BITS : 0));
+    Wide positive = normalised(wide(tiny ? p * rounder() : p, tiny ? FRACTION_BITS / (T)-2 : 0));
     return either(p > 0, positive, wide(p == 0 ? 1 : not_a_number(), -infinity()));
 }
 
@@ -106,11 +111,11 @@ FORMULA Pair arrivals(Pair own, Wide previous_label, int skips) {
 
 FORMULA Wide emit(Wide paths, Wide emission) { return normalised(times(paths, emission)); }
 
-/* What a state adds to its class's entry of the result, over 2 ^ top. `paths` leaves the state's
+/* What a state adds to its class's entry of the result, over 4 ^ top. `paths` leaves the state's
    emission out, so that the gradient for probabilities needs no division by a tiny one. */
 FORMULA T contribution(Wide paths, Wide emission, T top, int per_probability) {
     Wide whole = either(per_probability & !is_zero(emission), paths, times(paths, emission));
-    return whole.fraction * power_of_two(clamp(whole.exponent - top, -BIAS, BIAS + 1));
+    return whole.fraction * power_of_two(clamp(2 * (whole.exponent - top), -BIAS, BIAS + 1));
 }
 
 enum { FEASIBLE, INFEASIBLE, UNDEFINED };
@@ -122,9 +127,11 @@ FORMULA int outcome(Wide total) {
 FORMULA T loss_of(Wide total, int kind, int zero_infinity) {
     if (outcome(total) == INFEASIBLE) return zero_infinity ? 0 : infinity();
     total = normalised(total);
-    double loss = 0 - log((double)total.fraction) - total.exponent * 0.6931471805599453;
-    /* Rounding may lift the probability of a certain labelling just above 1. */
-    return kind == LOGITS && loss < 0 ? 0 : (T)loss;
+    double loss = 0 - log((double)total.fraction) - total.exponent * 1.3862943611198906;
+    /* Rounding may lift the probability of a certain labelling just above 1, or make the loss of
+       a feasible one infinite. */
+    T largest = from_bits(bits_of(infinity()) - 1);
+    return clamp((T)loss, kind == LOGITS ? 0 : -infinity(), largest);
 }
 
 /* One over the deviation, for layer norm. */

@@ -4,7 +4,7 @@ FORMULA T sigmoid(T z) { return 1 / (1 + exponential(-z)); }
 
 /* From e ^ 2z - 1, which keeps its precision near zero. */
 FORMULA T hyperbolic_tangent(T z) {
-    Wide parts = exp_parts(2 * clamp(z, -20, 20));
+    Parts parts = exp_parts(2 * clamp(z, -20, 20));
     T scale = power_of_two(parts.exponent), grown = parts.fraction * scale + (scale - 1);
     return grown / (grown + 2);
 }

@@ -1,7 +1,11 @@
-/* Work in phases, on a team like that of the BLAS loops, whose own is hidden in another module. */
-#include "cpu/loops/threads.c"
+/* Work in phases, on the threads of the BLAS loops. */
+#include <sched.h>
+#include <stdatomic.h>
 
 #include "cpu.h"
+#include "cpu/loops/internal.h"
+
+Cpu cpu;
 
 enum { SPINS_PER_YIELD = 256 };
 
@@ -29,12 +33,16 @@ static void follow(void *shared, int own) {
                 plan->finished.count++;
             }
         }
-        for (unsigned spins = 1; plan->finished.count < goal; spins++, relax())
+        for (unsigned spins = 1; plan->finished.count < goal; spins++) {
+#ifdef __x86_64__
+            __builtin_ia32_pause();
+#endif
             if (spins % SPINS_PER_YIELD == 0) sched_yield();
+        }
     }
 }
 
 void in_phases(Phased *work, const void *context, Index phases, int threads) {
     Schedule plan = {work, context, phases, PIECES_PER_THREAD * threads};
-    in_parallel(follow, &plan, threads, threads);
+    cpu.in_parallel(follow, &plan, threads, threads);
 }
