@@ -165,6 +165,23 @@ def test_an_infinity_stays_in_its_row(backend, m, n, order):
     assert_array_equal(backend.numpy(got), a.sum(axis=1))
 
 
+@own_kernels
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("n", [4, 40_001])
+def test_real_scalars_keep_a_complex_infinity(backend, dtype, order, n):
+    huge = complex(np.inf, np.inf)
+    a = np.ones((3, n), dtype, order)
+    a[0, 0] = np.inf
+    x, y = backend.array(np.full(n, 1 + 1j), dtype), backend.array([1, np.inf + 1j, 1], dtype)
+    bf.gemv(backend.array(a), x, y, 2, 3)
+    assert_array_equal(backend.numpy(y), [huge, complex(np.inf, 2 * n + 3), 2 * n + 3 + 2j * n])
+
+    a = backend.array(np.zeros_like(a))
+    bf.geru(backend.array([1, np.inf + 1j, 1], dtype), x, a, 2)
+    assert_array_equal(backend.numpy(a)[:, -1], [2 + 2j, huge, 2 + 2j])
+
+
 def check_exact_update(backend, dtype, m, n, before):
     """On a contiguous matrix that starts `before` elements into its memory."""
     memory = small_integers(before + m * n + 40, dtype, 1)
@@ -187,5 +204,5 @@ def test_updates_that_start_and_end_anywhere_in_a_cache_line(backend, dtype):
 @own_kernels
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
 def test_updates_whose_longer_vector_outgrows_the_cache(backend, dtype):
-    for n in some(backend, around(elements(8 << 20, dtype))):
+    for n in some(backend, around(elements(4 << 20, dtype))):
         check_exact_update(backend, dtype, 3, n, 1)

@@ -22,6 +22,7 @@ from blasfacade._backends.records cimport (
 cdef extern from "dense.h" nogil:
     enum:
         DENSE_THREADS, MOST_THREADS, RECIPROCAL_BITS, LINE_BYTES, TILE_BYTES, UPDATE_BYTES
+        BAND_PIECES
     const long long EVICT_NORMALLY, EVICT_FIRST
 
     ctypedef struct DenseProduct:
@@ -36,7 +37,7 @@ cdef extern from "dense.h" nogil:
         Scalar alpha
         Index period, down, x_gap
         unsigned long long reciprocal
-        int columns_first, lead, rows_on, cols_on
+        int in_bands, lead, rows_on, cols_on
 
 
 # Sizes are in bytes. They were measured on an H100, whose L2 cache holds 50 MB.
@@ -48,7 +49,7 @@ cdef enum:
     # From here on, an update's blocks each stay within one column.
     LONG_COLUMN = 4096
     # From here on, x has left the cache by the time that the next column needs it.
-    HUGE_COLUMN = 8 * MIB
+    HUGE_COLUMN = 4 * MIB
 
 # The variants of the first two are the rows of a thread's tile.
 cdef Kernel ROW_SUMS = Kernel("dense_product.cu", "row_sums", ["1", "4"])
@@ -209,8 +210,10 @@ cdef int dense_update(Queue queue, const Update *job) except -1:
         reach += LINE_BYTES // size - 1
     pieces = ceil_div(reach, DENSE_THREADS * count)
     cdef int threads = ceil_div(reach, pieces * count * WARP) * WARP
-    task.columns_first = rows * size >= HUGE_COLUMN
-    task.period = cols if task.columns_first else pieces
+    task.in_bands = rows * size >= HUGE_COLUMN
+    if task.in_bands:
+        pieces = ceil_div(pieces, BAND_PIECES) * BAND_PIECES
+    task.period = cols if task.in_bands else pieces
     task.reciprocal = ULLONG_MAX // <unsigned long long>task.period
     task.down, task.x_gap = threads * task.a.row_step * size, threads * task.x.row_step * size
     return queue.launch(UPDATE_COLUMNS, job.dtype, 0, pieces * cols, 1, threads, &task)

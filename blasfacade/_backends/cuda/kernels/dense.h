@@ -28,13 +28,15 @@ typedef struct {
     Index a_skip, x_skip;             /* bytes from the end of a tile to the start of the next */
 } DenseProduct;
 
+enum { BAND_PIECES = 256 }; /* 1 MiB of a column */
+
 /* A += alpha x transpose(y). Both kernels divide a running number by `period`. */
 typedef struct {
     View a, x, y;
     Scalar alpha;
     Index period;
     unsigned long long reciprocal; /* (2^64 - 1) / period */
-    int columns_first;             /* update_columns: neighbouring blocks share x, and not y */
+    int in_bands;                  /* update_columns: of BAND_PIECES blocks to each column */
     Index down, x_gap;             /* update_columns: bytes between a thread's cells of A and x */
     int lead;                      /* update_cells: idle places before the first cell */
     int rows_on, cols_on;          /* update_cells: from one of a thread's cells to its next */

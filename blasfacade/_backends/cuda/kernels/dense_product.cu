@@ -80,10 +80,7 @@ INLINE void store_sums(const DenseProduct &job, Index row, int count, const T (&
 #pragma unroll
     for (int r = 0; r < ROWS; r++, y = moved(y, job.y_gap)) {
         if (r * job.row_gap >= rows) break;
-        T sum = equals(alpha, 0) ? T{} : conj_if(job.a.conj, sums[r]);
-        // Multiplying by a complex 1 would turn an infinity into NaN.
-        if (!is_complex<T> || !equals(alpha, 1)) sum = alpha * sum;
-        *y = is_complex<T> && equals(beta, 1) ? sum + old[r] : mul_add(beta, old[r], sum);
+        *y = combined(alpha, conj_if(job.a.conj, sums[r]), beta, old[r]);
     }
 }
 

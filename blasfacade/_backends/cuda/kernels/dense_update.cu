@@ -7,7 +7,7 @@ INLINE Index periods_in(const DenseUpdate &job, Index number) {
 }
 
 template <class T> INLINE T updated(const DenseUpdate &job, T cell, T x, T y, T alpha) {
-    return mul_add(conj_if(job.x.conj, x), alpha * conj_if(job.y.conj, y), cell);
+    return mul_add(conj_if(job.x.conj, x), scaled(alpha, conj_if(job.y.conj, y)), cell);
 }
 
 // Numbers the cells column by column, so that no thread idles however short the columns are. If
@@ -52,12 +52,15 @@ __global__ void __launch_bounds__(DENSE_THREADS) update_cells(const DenseUpdate 
 }
 
 // A block takes a piece of one column. The pieces are cut where that column's cache lines end.
+// In bands, the blocks cross all the columns before they move down, so that x stays in the cache.
 template <class T>
 __global__ void __launch_bounds__(DENSE_THREADS) update_columns(const DenseUpdate job) {
     constexpr int COUNT = UPDATE_BYTES / sizeof(T);
     const T alpha = value_of<T>(job.alpha);
-    const Index major = periods_in(job, blockIdx.x), minor = blockIdx.x - major * job.period;
-    const Index col = job.columns_first ? minor : major, piece = job.columns_first ? major : minor;
+    const unsigned turn = job.in_bands ? blockIdx.x / BAND_PIECES : blockIdx.x;
+    const Index major = periods_in(job, turn), minor = turn - major * job.period;
+    const Index col = job.in_bands ? minor : major;
+    const Index piece = job.in_bands ? major * BAND_PIECES + blockIdx.x % BAND_PIECES : minor;
     const int gap = blockDim.x, lead = Index(at<T>(job.a, 0, col)) % LINE_BYTES / sizeof(T);
     const Index row = piece * (gap * COUNT) + (int(threadIdx.x) - lead);
     const int rows = clipped(job.a.rows - row);
