@@ -1,4 +1,4 @@
-"""Calls on operands from the first-level cache to far beyond the last, against SciPy's BLAS."""
+"""Calls on operands from a few kilobytes to 256 MiB, against SciPy's BLAS."""
 
 import math
 import os
