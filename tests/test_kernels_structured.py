@@ -154,7 +154,7 @@ def test_wide_bands_around_block_edges(backend, name):
 
 @own_kernels
 def test_bands_on_each_side_of_those_left_to_cublas(backend):
-    for n, k in spread(backend, [(384, 48), (385, 48), (384, 49), (99, 17)]):
+    for n, k in spread(backend, [(511, 48), (512, 48), (699, 17), (700, 17), (99, 49)]):
         check_sample(backend, "tbmv", DTYPES, 2, ab=ORDERS, n=n, k=k)
 
 

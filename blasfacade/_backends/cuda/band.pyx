@@ -3,6 +3,7 @@
 from blasfacade._backends.backend cimport Scratch
 from blasfacade._backends.cuda.queue cimport Kernel, Queue
 from blasfacade._backends.records cimport (
+    FLOAT32,
     HERMITIAN,
     TRIANGULAR,
     Index,
@@ -51,7 +52,8 @@ cdef enum:
     MAX_DIRECT_ORDER = 1 << 16
     MAX_DIRECT_REACH = 16
     # In place, cuBLAS's one launch beats our two on bands up to this order and reach.
-    MAX_CUBLAS_ORDER = 384
+    MAX_CUBLAS_ORDER = 511
+    MAX_CUBLAS_ORDER_FLOAT32 = 699
     MAX_CUBLAS_REACH = 48
 
 cdef Kernel NARROW = Kernel("band.cu", "band_narrow", [str(n) for n in range(1, 9)])
@@ -105,9 +107,9 @@ cdef Scratch save(Queue queue, int dtype, BandSave task):
     return saved
 
 
-cdef inline bint suits_cublas(const Matrix *a) noexcept:
+cdef inline bint suits_cublas(const Matrix *a, int dtype) noexcept:
     return (
-        a.rows <= MAX_CUBLAS_ORDER
+        a.rows <= (MAX_CUBLAS_ORDER_FLOAT32 if dtype == FLOAT32 else MAX_CUBLAS_ORDER)
         and a.kl + a.ku <= MAX_CUBLAS_REACH
         and by_columns(a.cells)
         and not a.cells.conj
@@ -127,7 +129,7 @@ cdef bint band_product(Queue queue, const Product *job) except -1:
             queue.launch(DIRECT, job.dtype, 0, ceil_div(job.y.rows, DIRECT_BAND_THREADS), 1,
                          DIRECT_BAND_THREADS, &task)
             return True
-    elif in_place and suits_cublas(&job.a):
+    elif in_place and suits_cublas(&job.a, job.dtype):
         return False
 
     cdef bint narrow = fit_narrow(&task, item_size(job.dtype))
