@@ -41,12 +41,12 @@ def check_products(backend, dtype, layouts, shapes):
 @own_kernels
 @each_dtype
 def test_short_rows_around_each_number_of_lanes(backend, dtype):
-    # A lane takes this many columns of four rows, and lanes are halved if 30% of them would idle.
+    # A lane takes this many columns of four rows.
     tile = max(2, elements(16, dtype))
     shapes = []
     for lanes in (1, 2, 4, 8, 16, 32, 64):
         shapes += zip(around(1024 // lanes), around(lanes * tile), strict=True)
-        shapes += [(9, int(0.7 * lanes + more) * tile + 1) for more in (0, 1)]
+        shapes += [(9, (2 * lanes // 3) * tile + 1)]
     check_products(backend, dtype, BY_ROWS, shapes)
 
 
@@ -132,8 +132,12 @@ def check_exact_product(backend, dtype, m, n, order):
 @each_dtype
 def test_rows_of_larger_matrices(backend, dtype):
     # Up to 8 MiB, or above 12 KiB each, they go one at a time. Few long ones are split.
-    rows_and_bytes = [(1, 17 << 20), (2 * PROCESSORS - 1, 96 << 10), (2 * PROCESSORS, 96 << 10)]
+    few = (5 if dtype == "float32" else 2) * PROCESSORS
+    rows_and_bytes = [(1, 17 << 20), (few - 1, 96 << 10), (few, 96 << 10)]
     rows_and_bytes += [(700, 12288), (700, 12304), (8192, 1024), (8193, 1024), (2101, 4000)]
+    # Above 8 MiB, lanes that would mostly idle are halved.
+    piece = max(16, 2 * np.dtype(dtype).itemsize)
+    rows_and_bytes += [((9 << 20) // (t * piece), t * piece) for t in (9, 10, 18, 19, 33, 47, 48)]
     for m, size in some(backend, rows_and_bytes):
         check_exact_product(backend, dtype, m, elements(size, dtype), "C")
 
@@ -141,10 +145,12 @@ def test_rows_of_larger_matrices(backend, dtype):
 @own_kernels
 @each_dtype
 def test_columns_of_larger_matrices(backend, dtype):
-    # They are split if a block's part is under 128 bytes, or half the processors would have none.
-    heights = [*around(4 * PROCESSORS), 8 * PROCESSORS + 1, 512, 513]
+    # They are split if a block's part is 128 bytes or less, or half the processors would have none.
+    heights = [*around(4 * PROCESSORS), 512, 513]
     shapes = [(m, elements(50_000, dtype)) for m in heights]
-    shapes += [(512 * PROCESSORS + 1, 3), (3, elements(4 << 20, dtype) + 1)]
+    shapes += [(h * PROCESSORS + 1, elements(n, dtype)) for h, n in [(8, 100_000), (16, 48_000)]]
+    shapes += [(512 * PROCESSORS + 1, 3), (1024 * PROCESSORS + 1, 64)]
+    shapes += [(3, elements(4 << 20, dtype) + 1)]
     for m, n in some(backend, shapes):
         check_exact_product(backend, dtype, m, n, "F")
 
@@ -180,6 +186,15 @@ def test_real_scalars_keep_a_complex_infinity(backend, dtype, order, n):
     a = backend.array(np.zeros_like(a))
     bf.geru(backend.array([1, np.inf + 1j, 1], dtype), x, a, 2)
     assert_array_equal(backend.numpy(a)[:, -1], [2 + 2j, huge, 2 + 2j])
+
+
+@own_kernels
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+def test_each_side_of_where_cublas_takes_over(backend, dtype):
+    for n in (1023, 1024):
+        check_exact_product(backend, dtype, n, 1025, "F")
+    for m, n in [(511, 512), (512, 512), (512, 513), (1023, 1536), (1024, 1536)]:
+        check_exact_update(backend, dtype, m, n, 0)
 
 
 def check_exact_update(backend, dtype, m, n, before):

@@ -93,17 +93,22 @@ cdef inline Index bands_of(const View *a, Plan plan) noexcept:
 
 cdef Plan plan_by_rows(const View *a, Index size, int processors) noexcept:
     cdef Index length = a.cols * size, splits
-    if a.rows < 2 * processors and length >= TILES_WORTH_SPLITTING * DENSE_THREADS * TILE_BYTES:
+    cdef bint few = a.rows < (5 if size == 4 else 2) * processors
+    if few and length >= TILES_WORTH_SPLITTING * DENSE_THREADS * TILE_BYTES:
         # Several waves of blocks, because those of the last rows may have less to do.
-        splits = min(16 * processors // ceil_div(a.rows, 4), length // (DENSE_THREADS * TILE_BYTES))
+        splits = min(32 * processors // ceil_div(a.rows, 4), length // (DENSE_THREADS * TILE_BYTES))
         return Plan(True, 4, 1, DENSE_THREADS, splits)
 
     # One row at a time streams best, and spreads a small matrix widely, but costs more per row.
-    cdef bint single = length > 12 << 10 or length >= 1024 and a.rows * length <= 8 * MIB
-    cdef int tile_rows = 1 if single else 4
+    cdef bint small = a.rows * length <= 8 * MIB
+    cdef int tile_rows = 1 if length > 12 << 10 or small and length >= 1024 else 4
     cdef Index tiles = tiles_of(a, tile_rows, size)
     cdef int lanes = 1 << shift_to_reach(min(tiles, DENSE_THREADS))
-    while lanes > 8 and tiles < 0.7 * lanes * ceil_div(tiles, lanes):  # too many would idle
+    # A tile for each lane is best, unless too many lanes of a large job would then idle.
+    if not small and lanes > WARP:
+        while lanes > 16 and tiles < 0.75 * lanes * ceil_div(tiles, lanes):
+            lanes //= 2
+    elif not small and lanes > 8 and tiles < 0.58 * lanes:
         lanes //= 2
     return Plan(True, tile_rows, DENSE_THREADS // lanes, lanes, 1)
 
@@ -115,13 +120,16 @@ cdef Plan plan_by_columns(const View *a, Index size, int processors) noexcept:
     if height > 2 * DENSE_THREADS:
         if a.cols <= 16:
             return Plan(True, 4, DENSE_THREADS, 1, 1)
+        if a.cols >= 64 and height > MOST_THREADS:  # lower blocks leave a shorter last wave
+            return Plan(False, 2, DENSE_THREADS // 4, 4, 1)
         return Plan(False, 2, DENSE_THREADS, 2 if height == MOST_THREADS else 1, 1)
 
     cdef Index tiles = tiles_of(a, tile_rows, size)
     groups = min(height // tile_rows, a.rows)
     lanes = min(MOST_THREADS // groups, tiles)
-    cdef bint efficient = height * size >= LINE_BYTES and 2 * a.rows >= height * processors
-    if efficient or tiles < TILES_WORTH_SPLITTING * lanes:
+    # Narrow blocks rely on their neighbours to use the rest of what they fetch, but drift apart.
+    cdef Index run = height * size if 2 * a.rows >= height * processors else 0
+    if run > LINE_BYTES or tiles < (2 if run == LINE_BYTES else 1) * TILES_WORTH_SPLITTING * lanes:
         return Plan(False, tile_rows, groups, lanes, 1)
 
     cdef Index bands = ceil_div(a.rows, 2 * DENSE_THREADS)
@@ -130,13 +138,19 @@ cdef Plan plan_by_columns(const View *a, Index size, int processors) noexcept:
     return Plan(False, 2, groups, lanes, min(processors // bands, tiles_of(a, 2, size) // lanes))
 
 
-cdef long long policy_for(const View *a, Index size) noexcept:
-    cdef View stored = transposed(a[0]) if lies_by_rows(a) else a[0]
+cdef long long policy_for(const View *a, Index size, Plan plan) noexcept:
+    cdef bint by_rows = lies_by_rows(a)
+    cdef View stored = transposed(a[0]) if by_rows else a[0]
     cdef Index step = magnitude(stored.row_step) * size, length = stored.rows * step
+    cdef Index total = a.rows * a.cols * size
     if step > 32 or length < 2048 and magnitude(stored.col_step) * size > length + 64:
         return 0  # wide loads would fetch its gaps
+    if total <= 16 * MIB and not by_rows:
+        return 0
+    if by_rows and plan.lanes < min(tiles_of(a, plan.tile_rows, size), DENSE_THREADS // 2):
+        return EVICT_NORMALLY  # what a load fetches must last until the next tile
     # A matrix that cannot stay in the cache should leave it to vectors that can.
-    if a.rows * a.cols * size > 128 * MIB and (a.rows + a.cols) * size < 20 * MIB:
+    if total > 128 * MIB and (a.rows + a.cols) * size < 20 * MIB:
         return EVICT_FIRST
     return EVICT_NORMALLY
 
@@ -170,7 +184,7 @@ cdef int dense_product(Queue queue, const Product *job) except -1:
         plan = plan_by_columns(a, size, queue.device.processors)
     cdef Kernel kernel = ROW_SUMS if plan.by_rows else COLUMN_SUMS
     task.a, task.x, task.y, task.alpha, task.beta = a[0], job.x, job.y, job.alpha, job.beta
-    task.policy = policy_for(a, size)
+    task.policy = policy_for(a, size, plan)
     if plan.splits == 1:
         return launch_product(queue, kernel, job.dtype, plan, &task)
 
@@ -220,10 +234,17 @@ cdef int dense_update(Queue queue, const Update *job) except -1:
 
 
 cdef bint product_wins(Queue queue, const Product *job) noexcept:
-    return True
+    """cuBLAS is up to 12% ahead across the columns of a squarish matrix of about the L2's size."""
+    cdef const View *a = &job.a.cells
+    if job.dtype == COMPLEX128 or lies_by_rows(a) or min(a.rows, a.cols) < 1024:
+        return True
+    return not 8 * MIB <= a.rows * a.cols * item_size(job.dtype) < 96 * MIB
 
 
 cdef bint update_wins(Queue queue, const Update *job) noexcept:
-    """cuBLAS is ahead only on a squarish complex128 matrix that stays in the cache."""
-    cdef Index rows = job.a.rows, cols = job.a.cols
-    return not (job.dtype == COMPLEX128 and min(rows, cols) >= 512 and rows * cols * 16 < 24 * MIB)
+    """cuBLAS is up to 13% ahead on some squarish matrices that stay in the cache."""
+    cdef const View *a = &job.a.cells
+    cdef Index size = item_size(job.dtype)
+    if size == 4 or min(a.rows, a.cols) < 512 or a.rows * a.cols >= 3 << 19:
+        return True
+    return size == 8 and max(a.row_step, a.col_step) * size % LINE_BYTES != 0
