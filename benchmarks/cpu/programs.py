@@ -11,6 +11,7 @@ import numpy as np
 from examples.conjugate_gradient import conjugate_gradient, positive_definite_system
 from examples.lu import lu
 
+from ..baselines import plain_conjugate_gradient
 from ..suite import (
     OURS,
     Call,
@@ -34,19 +35,6 @@ def numpy_lu(a: Any) -> None:
         a[k + 1 :, k + 1 :] -= np.outer(a[k + 1 :, k], a[k, k + 1 :])
 
 
-def numpy_conjugate_gradient(a: Any, b: Any) -> Any:
-    x, residual, direction = np.zeros_like(b), b.copy(), b.copy()
-    square = residual @ residual
-    for _ in range(STEPS):
-        product = a @ direction
-        step = square / (direction @ product)
-        x += step * direction
-        residual -= step * product
-        previous, square = square, residual @ residual
-        direction = residual + square / previous * direction
-    return x
-
-
 def factorisations(n: int, order: str) -> dict[str, Call]:
     a = np.random.default_rng(0).standard_normal((n, n))
 
@@ -62,7 +50,7 @@ def solves(n: int, order: str) -> dict[str, Call]:
     a = np.array(a, order=order)
     return {
         OURS: partial(conjugate_gradient, a, b, tolerance=0, max_steps=STEPS),
-        "NumPy": partial(numpy_conjugate_gradient, a, b),
+        "NumPy": partial(plain_conjugate_gradient, np, a, b, STEPS),
     }
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from examples.graph_cg import GraphSolver
 
+from ..baselines import plain_conjugate_gradient
 from ..suite import (
     DTYPES,
     OURS,
@@ -74,26 +75,15 @@ def mid_cases(settings: Settings) -> Iterator[Case]:
                 yield Case(group, f"{dtype} {n}", partial(replay, *job))
 
 
-def plain_solve(a: Any, b: Any) -> Any:
-    """The steps of GraphSolver in CuPy's expressions. It never waits for the GPU either."""
-    x, residual, direction = cupy.zeros_like(b), b.copy(), b.copy()
-    square = residual @ residual
-    for _ in range(STEPS):
-        product = a @ direction
-        step = square / (direction @ product)
-        x += step * direction
-        residual -= step * product
-        previous, square = square, residual @ residual
-        direction = residual + square / previous * direction
-    return x
-
-
 def conjugate_gradients(n: int) -> Seconds:
     rng = np.random.default_rng(0)
     noise, solution = rng.standard_normal((n, n)) / np.sqrt(8 * n), rng.standard_normal(n)
     host = noise + noise.T + 1.5 * np.eye(n)  # eigenvalues from 0.5 to 2.5
     a, b = cupy.asarray(host), cupy.asarray((host * solution).sum(axis=1))
-    calls = {OURS: GraphSolver(a, b, STEPS).run, "CuPy": partial(plain_solve, a, b)}
+    calls = {
+        OURS: GraphSolver(a, b, STEPS).run,
+        "CuPy": partial(plain_conjugate_gradient, cupy, a, b, STEPS),
+    }
     for who, call in calls.items():
         require_close(who, call().get(), solution)
     seconds = time_calls(calls, rounds=5, batch=0.005, wait=device.wait)
