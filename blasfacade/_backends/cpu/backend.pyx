@@ -5,7 +5,13 @@ cimport numpy as cnp
 from cpython.pystate cimport PyThreadState
 
 from blasfacade._backends.backend cimport VENDOR_UNFIT, Scratch
-from blasfacade._backends.cpu.scipy_blas cimport call_scipy, largest_integer, scipy_offers
+from blasfacade._backends.cpu.scipy_blas cimport (
+    call_scipy,
+    enter_scipy,
+    largest_integer,
+    leave_scipy,
+    scipy_offers,
+)
 from blasfacade._backends.records cimport (
     DENSE,
     GENERAL,
@@ -45,11 +51,16 @@ cdef enum:
 
 
 cdef inline PyThreadState *release_gil(double elements) noexcept:
-    return PyEval_SaveThread() if elements >= LONG_JOB else NULL
+    if elements < LONG_JOB:
+        return NULL
+    state = PyEval_SaveThread()
+    enter_scipy()
+    return state
 
 
 cdef inline void restore_gil(PyThreadState *state) noexcept:
     if state != NULL:
+        leave_scipy()
         PyEval_RestoreThread(state)
 
 

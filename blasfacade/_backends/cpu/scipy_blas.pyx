@@ -7,6 +7,7 @@ from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
 from libc.limits cimport INT_MAX, LLONG_MAX
 
 from blasfacade._backends cimport vendor
+from blasfacade._backends.cpu.openblas_limits cimport is_within_limits, needs_blocks
 from blasfacade._backends.records cimport (
     COMPLEX64,
     FLOAT32,
@@ -19,6 +20,11 @@ from blasfacade._backends.vendor cimport BlasArray, HostScalar
 
 from scipy.linalg.cython_blas import __pyx_capi__ as capsules
 
+
+cdef extern from "cpu/gate.h" nogil:
+    int guard_forks()
+    void pass_in()
+    void pass_out()
 
 cdef struct Complex64:
     float re, im
@@ -49,6 +55,9 @@ for family in range(vendor.FAMILIES):
         if capsule is not None:
             functions[family][dtype] = PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule))
 
+if guard_forks():
+    raise MemoryError
+
 
 cdef Index largest_integer() noexcept:
     return LLONG_MAX if wide_integers else INT_MAX
@@ -56,6 +65,18 @@ cdef Index largest_integer() noexcept:
 
 cdef bint scipy_offers(int family, int dtype) noexcept:
     return functions[family][dtype] != NULL
+
+
+cdef bint scipy_takes(const BlasCall *call) noexcept:
+    return is_within_limits(call)
+
+
+cdef void enter_scipy() noexcept nogil:
+    pass_in()
+
+
+cdef void leave_scipy() noexcept nogil:
+    pass_out()
 
 
 cdef inline void *integer(Integer *slot, Index value) noexcept nogil:
@@ -131,7 +152,49 @@ cdef inline void call_member(const BlasCall *call, Index member) noexcept nogil:
         )
 
 
+cdef void update_by_halves(const BlasCall *call) noexcept nogil:
+    """A rank update as two smaller ones, and the rectangle between their triangles."""
+    cdef BlasCall first = call[0], second = call[0]
+    cdef Index half = call.n // 2, size = item_size(call.dtype)
+    cdef bint plain = call.trans == vendor.PLAIN
+    first.n, second.n = half, call.n - half
+    second.a.data += half * (1 if plain else call.a.step) * size
+    second.c.data += half * (1 + call.c.step) * size
+    if has_two_factors(call):
+        second.b.data += half * (1 if plain else call.b.step) * size
+    call_scipy(&first)
+    call_scipy(&second)
+    if call.triangle == UPPER:
+        update_rectangle(&first, &second, call.c.data + half * call.c.step * size)
+    else:
+        update_rectangle(&second, &first, call.c.data + half * size)
+
+
+cdef inline bint has_two_factors(const BlasCall *call) noexcept nogil:
+    return call.family in (vendor.BLAS_SYR2K, vendor.BLAS_HER2K)
+
+
+cdef void update_rectangle(const BlasCall *rows, const BlasCall *cols, char *c) noexcept nogil:
+    """The part of a rank update in the rows of one triangle and the columns of another."""
+    cdef BlasCall call = rows[0]
+    cdef bint hermitian = rows.family in (vendor.BLAS_HERK, vendor.BLAS_HER2K)
+    call.family, call.m, call.n, call.c.data = vendor.BLAS_GEMM, rows.n, cols.n, c
+    call.trans_b = vendor.PLAIN
+    if call.trans == vendor.PLAIN:
+        call.trans_b = vendor.ADJOINT if hermitian else vendor.TRANSPOSE
+    call.b = cols.b if has_two_factors(rows) else cols.a
+    call_scipy(&call)
+    if has_two_factors(rows):
+        call.a, call.b, call.beta.re, call.beta.im = rows.b, cols.a, 1, 0
+        if hermitian:
+            call.alpha.im = -call.alpha.im
+        call_scipy(&call)
+
+
 cdef void call_scipy(const BlasCall *call) noexcept nogil:
     cdef Index member
+    if needs_blocks(call):
+        update_by_halves(call)
+        return
     for member in range(call.batch):
         call_member(call, member)
