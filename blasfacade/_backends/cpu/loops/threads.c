@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "internal.h"
+#include "quota.h"
 
 enum { SPIN_NANOSECONDS = 1000000 };
 /* A core counts as crowded for a while after two pauses of this length in quick succession. */
@@ -36,6 +37,9 @@ static Member members[MAX_THREADS]; /* the first is the caller */
 static int hired = 1;
 static pthread_mutex_t in_use = PTHREAD_MUTEX_INITIALIZER;
 static _Alignas(128) struct { Work *work; void *context; int pieces, threads; fenv_t mode; } task;
+#ifdef __linux__
+static cpu_set_t allowed[8]; /* the process's at import, with room for 8192 processors */
+#endif
 
 static void relax(void) {
 #if defined(__x86_64__)
@@ -112,7 +116,12 @@ static void *serve(void *self) {
 
 static int hire(Member *member) {
     *member = (Member){.lock = PTHREAD_MUTEX_INITIALIZER, .bell = PTHREAD_COND_INITIALIZER};
-    return pthread_create(&member->thread, NULL, serve, member) == 0;
+    if (pthread_create(&member->thread, NULL, serve, member) != 0) return 0;
+#ifdef __linux__
+    /* It inherits the caller's mask, which may be one core. If this fails, it keeps that. */
+    pthread_setaffinity_np(member->thread, sizeof allowed, allowed);
+#endif
+    return 1;
 }
 
 /* Calls off a member that has not started, and waits for one that has. */
@@ -161,12 +170,13 @@ static Index setting(const char *name, Index otherwise) {
     return text && atoi(text) > 0 ? atoi(text) : otherwise;
 }
 
-/* Counts as OpenBLAS does, so that a limit set for it holds here too. */
+/* A limit that is set for OpenBLAS holds here too. */
 __attribute__((constructor)) static void set_up(void) {
     Index count = most(sysconf(_SC_NPROCESSORS_ONLN), 1);
 #ifdef __linux__
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) count = CPU_COUNT(&allowed);
+    if (sched_getaffinity(getpid(), sizeof allowed, allowed) == 0)
+        count = CPU_COUNT_S(sizeof allowed, allowed);
+    count = least(count, processor_quota());
 #endif
     count = least(count, setting("OPENBLAS_NUM_THREADS", setting("OMP_NUM_THREADS", count)));
     processors = least(setting("BLASFACADE_NUM_THREADS", count), MAX_THREADS);
