@@ -207,6 +207,50 @@ def test_layer_norm_of_rows_with_a_large_mean(backend, spread):
     check(backend, parts, np.ones_like(xs), 0 * h, c)
 
 
+def normalised(backend, rows):
+    """The layer norm of each row, as the state of a layer that does nothing else."""
+    n, dtype = rows.shape[1], rows.dtype
+    zeros, ones = np.zeros(n, dtype), np.ones(n, dtype)
+    cell = nn.Gate(np.diag(ones), np.diag(zeros), zeros, None, ones)
+    parts = {"forget": cell._replace(norm=zeros), "cell": cell, "output": cell}
+    layer = nn.LSTM(**converted(parts, backend.array), activation="none")
+    return 2 * backend.numpy(layer.step(backend.array(rows))[1])  # the input gate is half open
+
+
+@on_each_device
+@both_dtypes
+@pytest.mark.parametrize("repeats", [1, 67])
+@pytest.mark.parametrize("row", [(0, 1, 2, 3), (-3, 3, 2, 3), (0, -3, -3, -1), (3, 3, 3, 2)])
+def test_layer_norm_is_the_same_at_every_scale(backend, dtype, row, repeats):
+    row, limits = np.tile(row, repeats), np.finfo(dtype)
+    exponents = np.arange(limits.minexp - limits.nmant, limits.maxexp - 1)
+    got = normalised(backend, np.ldexp(row.astype(dtype), exponents[:, None]))
+    assert_near(got, np.broadcast_to((row - row.mean()) / row.std(), got.shape), 20)
+
+
+@on_each_device
+@both_dtypes
+def test_layer_norm_of_constant_and_nearly_constant_rows(backend, dtype):
+    limits = np.finfo(dtype)
+    values = np.array([limits.smallest_subnormal, limits.tiny, 1e-20, 0.1, 1e20, limits.max], dtype)
+    rows = np.repeat(np.concatenate([values, -values])[:, None], 5, axis=1)
+    assert_array_equal(normalised(backend, np.concatenate([rows, 0 * rows])), 0)
+    rows[:, 1] = np.nextafter(rows[:, 1], 0)
+    assert_near(normalised(backend, rows), np.sign(rows[:, :1]) * [0.5, -2, 0.5, 0.5, 0.5])
+
+
+@on_each_device
+@pytest.mark.parametrize("dtype, scale", [("float32", 1e20), ("float64", 1e160)])
+@pytest.mark.parametrize("power", [1, -1.5])
+def test_layer_norm_of_huge_and_tiny_sums_with_peepholes(backend, dtype, scale, power):
+    parts = draw(dtype, 37, peephole=True, norm=True)
+    for gate in parts.values():
+        for array in (gate.weights, gate.recurrent, gate.peephole):
+            if array is not None:
+                array *= scale**power
+    check(backend, parts, *inputs(parts, steps=2))
+
+
 @everywhere
 @pytest.mark.parametrize("projected", [0, 4])
 def test_against_pytorch(backend, torch, projected):

@@ -134,5 +134,16 @@ FORMULA T loss_of(Wide total, int kind, int zero_infinity) {
     return clamp((T)loss, kind == LOGITS ? 0 : -infinity(), largest);
 }
 
+/* Whether nothing overflowed on the way to a variance, and what underflowed is too small to count.
+   If not, layer norm starts again in the row's own unit. */
+FORMULA int is_sound(T variance) {
+    return variance >= power_of_two(1 - BIAS + FRACTION_BITS) && variance < infinity();
+}
+
+/* A normal power of two that brings this magnitude as near to 1 as it can. */
+FORMULA T unit_for(T largest) {
+    return power_of_two(larger(BIAS - (T)(bits_of(largest) >> FRACTION_BITS), 1 - BIAS));
+}
+
 /* One over the deviation, for layer norm. */
 FORMULA T norm_scale(T variance) { return (T)(1 / sqrt(variance == 0 ? 1e-8 : (double)variance)); }

@@ -11,14 +11,29 @@ template <class T> INLINE T activate(int activation, T z) {
 // One gate of one sample.
 template <class T, bool NORM> struct Gate {
     const T *products, *bias, *peephole, *norm;
-    T first, mean, scale;
+    T unit = 1, first, mean, scale;
 
     INLINE T sum(Index j, T state) const {
         return peephole ? products[j] + peephole[j] * state : products[j];
     }
 
-    // With NORM the whole block must call it. Measuring from the first entry makes a constant row
-    // exactly zero.
+    INLINE T deviation(Index j, T state) const { return sum(j, state) * unit - first - mean; }
+
+    // Sets `first` and `mean`, and returns the variance. Measuring from the first entry makes a
+    // constant row exactly zero.
+    INLINE T measure(const T *state, Index n) {
+        T total = 0, squares = 0;
+        first = sum(0, state[0]) * unit, mean = 0;
+        for (Index j = threadIdx.x; j < n; j += THREADS) total += deviation(j, state[j]);
+        mean = sum_across(THREADS, total) / n;
+        for (Index j = threadIdx.x; j < n; j += THREADS) {
+            const T apart = deviation(j, state[j]);
+            squares += apart * apart;
+        }
+        return sum_across(THREADS, squares) / n;
+    }
+
+    // With NORM the whole block must call it.
     INLINE Gate(const Cell &job, Index sample, int gate, const T *state) {
         const Index n = job.cells;
         const auto part = [&](const void *all) { return static_cast<const T *>(all) + gate * n; };
@@ -27,21 +42,20 @@ template <class T, bool NORM> struct Gate {
         peephole = job.peephole && gate != CELL_GATE ? part(job.peephole) : nullptr;
         if constexpr (NORM) {
             norm = part(job.norm);
-            first = sum(0, state[0]);
-            T total = 0, squares = 0;
-            for (Index j = threadIdx.x; j < n; j += THREADS) total += sum(j, state[j]) - first;
-            mean = sum_across(THREADS, total) / n;
-            for (Index j = threadIdx.x; j < n; j += THREADS) {
-                const T deviation = sum(j, state[j]) - first - mean;
-                squares += deviation * deviation;
+            T variance = measure(state, n);
+            if (!Formulas<T>::is_sound(variance)) {  // all threads have the same variance
+                T largest = 0;
+                for (Index j = threadIdx.x; j < n; j += THREADS)
+                    largest = fmax(largest, fabs(sum(j, state[j])));
+                unit = Formulas<T>::unit_for(max_across(THREADS, largest));
+                variance = measure(state, n);
             }
-            scale = Formulas<T>::norm_scale(sum_across(THREADS, squares) / n);
+            scale = Formulas<T>::norm_scale(variance);
         }
     }
 
     INLINE T open(int activation, Index j, T state) const {
-        T z = sum(j, state);
-        if constexpr (NORM) z = (z - first - mean) * scale * norm[j];
+        const T z = NORM ? deviation(j, state) * scale * norm[j] : sum(j, state);
         return activate(activation, z + bias[j]);
     }
 };

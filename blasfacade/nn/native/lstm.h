@@ -20,14 +20,27 @@ FORMULA void activate(int activation, const T *from, T *to, Index n) {
     }
 }
 
-/* Measuring from the first entry makes a constant row exactly zero. */
-FORMULA void layer_norm(T *z, const T *weights, T *spare, Index n) {
+/* The mean is measured from the first entry, which makes a constant row exactly zero. */
+typedef struct { T first, mean, variance; } Moments;
+
+FORMULA Moments moments_of(const T *z, T *spare, Index n) {
     T first = z[0];
-    EACH(j, n) z[j] -= first;
-    T mean = sum_of(z, n) / n;
-    EACH(j, n) spare[j] = (z[j] - mean) * (z[j] - mean);
-    T scale = norm_scale(sum_of(spare, n) / n);
-    EACH(j, n) z[j] = (z[j] - mean) * scale * weights[j];
+    EACH(j, n) spare[j] = z[j] - first;
+    T mean = sum_of(spare, n) / n;
+    EACH(j, n) spare[j] = (spare[j] - mean) * (spare[j] - mean);
+    return (Moments){first, mean, sum_of(spare, n) / n};
+}
+
+FORMULA void layer_norm(T *z, const T *weights, T *spare, Index n) {
+    Moments row = moments_of(z, spare, n);
+    if (!is_sound(row.variance)) {
+        EACH(j, n) spare[j] = larger(z[j], -z[j]);
+        T unit = unit_for(largest_of(spare, n));
+        EACH(j, n) z[j] *= unit;
+        row = moments_of(z, spare, n);
+    }
+    T scale = norm_scale(row.variance);
+    EACH(j, n) z[j] = (z[j] - row.first - row.mean) * scale * weights[j];
 }
 
 /* Turns one gate's matrix products into its value, in place. */
