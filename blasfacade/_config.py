@@ -28,7 +28,7 @@ def _cpu_lines() -> list[str]:
 def _gpu_lines() -> list[str]:
     try:
         devices = [driver.get_device(number) for number in range(driver.device_count())]
-        versions = f"CuPy {load_cupy().__version__}, cuBLAS {cublas_version()}"
+        versions = "CuPy {}, cuBLAS {}.{}.{}".format(load_cupy().__version__, *cublas_version())
     except BackendError as error:
         return [f"GPU: not available: {error}"]
     return [f"GPU: {versions}, driver for CUDA {driver.driver_version()}"] + [

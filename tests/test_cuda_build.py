@@ -1,21 +1,35 @@
 """What can be known of the GPU code without a GPU: its symbols resolve and its kernels compile."""
 
+import ctypes
 import importlib
 import pkgutil
+import subprocess
 
 import pytest
+from harness.tools import run_python
 
 import blasfacade as bf
-from blasfacade._backends.cuda import compiler, cublas, queue
+from blasfacade._backends.cuda import compiler, cublas, queue, toolkit
 
-pytest.importorskip("cupy", reason="needs CuPy with its CUDA libraries, but no GPU")
+cupy = pytest.importorskip("cupy", reason="needs CuPy with its CUDA libraries, but no GPU")
 
 for module in pkgutil.walk_packages(bf.__path__, "blasfacade."):
     if module.name.startswith("blasfacade.nn"):
         importlib.import_module(module.name)
 
 INSTANCES = {name: kernel.file for kernel in queue.KERNELS for name in kernel.names if name}
-HOPPER, TURING = 90, 75
+TEMPLATES = {next(filter(None, kernel.names)): kernel.file for kernel in queue.KERNELS}
+SMALL = "scalar.cu", "convert_scalar<float>"
+KNOWN = sorted(cupy.cuda.nvrtc.getSupportedArchs())
+HOPPER = 90
+MAJOR = cupy.cuda.nvrtc.getVersion()[0]
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("CUPY_CACHE_DIR", str(tmp_path))
+    monkeypatch.delenv("CUPY_CACHE_IN_MEMORY", raising=False)
+    return tmp_path
 
 
 def test_every_cublas_symbol_resolves():
@@ -23,28 +37,71 @@ def test_every_cublas_symbol_resolves():
     assert {"cublasSgemv_v2_64", "cublasZher2k_v2_64", "cublasCgemmStridedBatched_64"} < {*symbols}
 
 
+def test_the_version_of_cublas_is_three_numbers():
+    expected = [ctypes.c_int() for _ in range(3)]
+    for kind, number in enumerate(expected):
+        assert toolkit.load_cublas().cublasGetProperty(kind, ctypes.byref(number)) == 0
+    assert toolkit.cublas_version() == (MAJOR, expected[1].value, expected[2].value)
+
+
+def test_cublas_of_another_cuda_is_never_taken(tmp_path):
+    """As when PyTorch has loaded its own. With a system-wide CUDA the right one may be found."""
+    other = tmp_path / f"libcublas.so.{ {12: 13, 13: 12}[MAJOR] }"
+    command = ["cc", "-shared", "-xc", "-", f"-Wl,-soname,{other.name}", "-o", other]
+    subprocess.run(command, input=b"int cublasGetVersion_v2(void) { return 0; }", check=True)
+    program = f"""
+        import ctypes, blasfacade as bf
+        from blasfacade._backends.cuda.toolkit import cublas_version
+        ctypes.CDLL("{other}", ctypes.RTLD_GLOBAL)
+        try:
+            print(cublas_version()[0])
+        except bf.BackendError as error:
+            print(error)
+    """
+    shown = run_python(program)
+    assert shown.split() == [str(MAJOR)] or ("install blasfacade[" in shown and "PyTorch" in shown)
+
+
 @pytest.mark.parametrize("name", INSTANCES)
-def test_kernel_compiles(name):
+def test_every_instance_compiles(name):
     symbol, code = compiler.compile_kernel(INSTANCES[name], name, HOPPER)
     assert code.startswith(b"\x7fELF")
     assert symbol in code
 
 
-@pytest.mark.parametrize(
-    "kernel", queue.KERNELS, ids=lambda kernel: next(filter(None, kernel.names))
-)
-def test_kernel_compiles_for_an_older_gpu(kernel):
-    symbol, code = compiler.compile_kernel(kernel.file, next(filter(None, kernel.names)), TURING)
+@pytest.mark.parametrize("capability", [KNOWN[0], KNOWN[-1]])
+@pytest.mark.parametrize("name", TEMPLATES)
+def test_template_compiles_for_the_oldest_and_the_newest_gpu(name, capability):
+    symbol, code = compiler.compile_kernel(TEMPLATES[name], name, capability)
+    assert code.startswith(b"\x7fELF")
     assert symbol in code
 
 
-def test_a_damaged_cache_entry_is_replaced(tmp_path, monkeypatch):
-    monkeypatch.setenv("CUPY_CACHE_DIR", str(tmp_path))
-    monkeypatch.delenv("CUPY_CACHE_IN_MEMORY", raising=False)
-    arguments = "scalar.cu", "convert_scalar<float>", HOPPER
-    compiled = compiler.compile_kernel(*arguments)
-    (entry,) = tmp_path.iterdir()
+@pytest.mark.parametrize("name", TEMPLATES)
+def test_template_compiles_to_ptx_for_a_gpu_newer_than_nvrtc(name):
+    symbol, code = compiler.compile_kernel(TEMPLATES[name], name, KNOWN[-1] + 10)
+    assert b".target sm_%d\n" % KNOWN[-1] in code
+    assert b".entry " + symbol in code
+    assert code.index(b"\0") == len(code) - 1
+
+
+def test_ptx_is_for_the_nearest_older_gpu_and_is_cached_apart(cache):
+    ptx, binary = (compiler.compile_kernel(*SMALL, each) for each in (HOPPER + 1, HOPPER))
+    assert b".target sm_90\n" in ptx[1]
+    assert binary[1].startswith(b"\x7fELF")
+    assert [compiler.compile_kernel(*SMALL, each) for each in (HOPPER + 2, HOPPER)] == [ptx, binary]
+    assert len([*cache.iterdir()]) == 2
+
+
+def test_a_gpu_older_than_nvrtc_gets_the_remedy():
+    with pytest.raises(bf.BackendError, match=r"^this GPU has compute capability 3\.7.*\[cuda12\]"):
+        compiler.compile_kernel(*SMALL, 37)
+
+
+def test_a_damaged_cache_entry_is_replaced(cache):
+    compiled = compiler.compile_kernel(*SMALL, HOPPER)
+    (entry,) = cache.iterdir()
     whole = entry.read_bytes()
     entry.write_bytes(whole[:-100])
-    assert compiler.compile_kernel(*arguments) == compiled
+    assert compiler.compile_kernel(*SMALL, HOPPER) == compiled
     assert entry.read_bytes() == whole

@@ -3,7 +3,7 @@
 import ctypes
 import subprocess
 import tempfile
-from ctypes import byref, c_int, c_int64, c_size_t, c_void_p
+from ctypes import byref, c_int64, c_size_t, c_void_p
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,13 +11,15 @@ from typing import Any
 import cupy
 import numpy as np
 
+from blasfacade._backends.cuda.toolkit import cublas_version, load_cublas
+
 OPERATION = {"N": 0, "T": 1, "C": 2}
 LOWER, UPPER = 0, 1
 LEFT, RIGHT = 0, 1
 NON_UNIT, UNIT = 0, 1
 
 PREFIX = {"float32": "S", "float64": "D", "complex64": "C", "complex128": "Z"}
-LIBRARY = ctypes.CDLL(cupy.cuda.cublas.__file__)
+LIBRARY = load_cublas()
 
 
 def require(status: int) -> None:
@@ -26,9 +28,7 @@ def require(status: int) -> None:
 
 
 def version() -> str:
-    number = c_int()
-    require(LIBRARY.cublasGetVersion_v2(None, byref(number)))
-    return f"{number.value // 10000}.{number.value // 100 % 100}.{number.value % 100}"
+    return ".".join(map(str, cublas_version()))
 
 
 @cache

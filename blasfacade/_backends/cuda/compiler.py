@@ -18,32 +18,53 @@ RECORDS = Path(__file__).parents[1]
 
 
 def compile_kernel(file: str, name: str, capability: int) -> tuple[bytes, bytes]:
-    """The symbol and the machine code of one instance of a template, cached on disk."""
+    """The symbol and the code of one instance of a template, cached on disk.
+
+    The code is machine code or, for a GPU that NVRTC does not know, PTX for the driver to finish.
+    """
     source = KERNELS / file
     try:
-        key = f"{_digest(source.parent)} {load_cupy().cuda.nvrtc.getVersion()} {name} {capability}"
+        target = _target(capability)
+        key = f"{_digest(source.parent)} {load_cupy().cuda.nvrtc.getVersion()} {name} {target}"
         cached = _cache_folder() / f"blasfacade-{hashlib.sha256(key.encode()).hexdigest()}"
         with contextlib.suppress(OSError):
             checksum, _, entry = cached.read_bytes().partition(b"\n")
             if checksum == _checksum(entry):
                 symbol, _, code = entry.partition(b"\n")
                 return symbol, code
-        symbol, code = _run_nvrtc(source, name, capability)
+        symbol, code = _run_nvrtc(source, name, target)
+    except BackendError:
+        raise
     except (ImportError, RuntimeError) as error:
         raise BackendError(f"NVRTC could not compile {name} ({error}); {REMEDY}") from error
     _save(cached, symbol + b"\n" + code)
     return symbol, code
 
 
-def _run_nvrtc(source: Path, name: str, capability: int) -> tuple[bytes, bytes]:
+def _target(capability: int) -> str:
+    known = load_cupy().cuda.nvrtc.getSupportedArchs()
+    if capability < min(known):
+        raise BackendError(
+            f"this GPU has compute capability {capability / 10}, but the installed CUDA needs "
+            f"{min(known) / 10} or later; blasfacade[cuda12] works from 5.0, and older GPUs "
+            "cannot be used"
+        )
+    if capability in known:
+        return f"sm_{capability}"
+    return f"compute_{max(each for each in known if each < capability)}"
+
+
+def _run_nvrtc(source: Path, name: str, target: str) -> tuple[bytes, bytes]:
     nvrtc = load_cupy().cuda.nvrtc
-    options = ["--std=c++17", "-default-device", f"--gpu-architecture=sm_{capability}"]
+    options = ["--std=c++17", "-default-device", f"--gpu-architecture={target}"]
     options += [f"-I{folder}" for folder in (source.parent, KERNELS, RECORDS)]
     program = nvrtc.createProgram(source.read_text("utf-8"), source.name, [], [])
     try:
         nvrtc.addNameExpression(program, name)
         nvrtc.compileProgram(program, options)
-        return nvrtc.getLoweredName(program, name).encode(), nvrtc.getCUBIN(program)
+        # CuPy drops the NUL that ends PTX.
+        code = nvrtc.getCUBIN(program) if "sm_" in target else nvrtc.getPTX(program) + b"\0"
+        return nvrtc.getLoweredName(program, name).encode(), code
     except nvrtc.NVRTCError as error:
         raise RuntimeError(f"{error}: {nvrtc.getProgramLog(program)}") from error
     finally:

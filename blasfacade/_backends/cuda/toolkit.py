@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import importlib
+import os
 from typing import Any
 
 from blasfacade._errors import BackendError
@@ -19,15 +20,21 @@ def load_cupy() -> Any:
 
 @functools.cache
 def load_cublas() -> ctypes.CDLL:
-    """The very cuBLAS that CuPy uses: a lookup in its binding also searches what that links to."""
+    """The very cuBLAS that CuPy uses."""
     cupy = load_cupy()
+    major = cupy.cuda.driver.get_build_version() // 1000
     try:
-        return ctypes.CDLL(cupy.cuda.cublas.__file__)
-    except (ImportError, OSError) as error:
-        raise BackendError(f"CuPy cannot load cuBLAS ({error}); {REMEDY}") from error
+        _ = cupy.cuda.cublas  # CuPy finds and loads the library on first use
+        return ctypes.CDLL(f"libcublas.so.{major}", os.RTLD_NOLOAD)
+    except (ImportError, OSError, RuntimeError) as error:
+        # CuPy takes any cuBLAS that is already loaded, whatever its version, for its own.
+        raise BackendError(
+            f"CuPy cannot load cuBLAS {major} ({error}); {REMEDY} and any other CUDA library in "
+            "this process, such as PyTorch"
+        ) from error
 
 
-def cublas_version() -> str:
+def cublas_version() -> tuple[int, int, int]:
     version = ctypes.c_int()
     load_cublas().cublasGetVersion_v2(None, ctypes.byref(version))
-    return f"{version.value // 10000}.{version.value // 100 % 100}.{version.value % 100}"
+    return version.value // 10000, version.value // 100 % 100, version.value % 100
