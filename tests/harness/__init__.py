@@ -21,6 +21,9 @@ scalars     alpha (likewise beta, c, s, sb): a number or "any"; alpha_from: "pyt
 out         for reductions: "contiguous" or None.
 overlap     (name, shift): the output starts `shift` elements after that input or device scalar.
 seed        of the values.
+fence       "start" or "end": there each NumPy operand touches an inaccessible page.
+threads     how many the package's team and OpenBLAS each have. With this or `fence`, the cases run
+            in a child process, and a crash is an ordinary failure.
 
 A case costs one upload and one download, and compiles no CuPy kernel. To add a routine, write its
 formula in `routines.py`. For hand-written tests, `backend.array` and `backend.numpy` move arrays.

@@ -1,7 +1,12 @@
 """All of a case's operands in one poisoned buffer, which crosses to the device once."""
 
+import contextlib
+import ctypes
+import mmap
+
 import numpy as np
 
+LIBC = ctypes.CDLL(None)
 GUARD = 256  # bytes round each operand, and the alignment of its place
 
 # Signalling NaNs: reading one spoils the result, and any arithmetic on one changes its bits.
@@ -20,9 +25,15 @@ class Arena:
             cells = True if case.overlap else operand.used & (not operand.unread)
             place = self.within(self.before, name)
             np.copyto(place, operand.as_stored(operand.values), where=cells)
-        self.memory = self.backend.array(self.before)
+        self.memory = self.upload()
         self.arguments = dict.fromkeys(case.operands) | case.arguments
         self.arguments |= {name: self.view(name) for name in self.operands}
+
+    def upload(self):
+        return self.backend.array(self.before)
+
+    def fenced(self):
+        return contextlib.nullcontext()
 
     def arrange(self):
         offsets, end = {}, 0
@@ -79,5 +90,44 @@ class Arena:
         return values, f"{changed.size} bytes changed; the first, counted from each start: {starts}"
 
 
-def rounded(size):
-    return size + -size % GUARD
+class FencedArena(Arena):
+    """Each NumPy operand has an inaccessible page at its "start" or its "end", during the call.
+
+    Poison cannot show a read whose value is thrown away.
+    """
+
+    def arrange(self):
+        assert not self.case.overlap, "overlapping operands cannot each have a fence"
+        offsets, self.fences = {}, [0]
+        for name, operand in self.operands.items():
+            (before, after), unit = operand.reach, operand.dtype.itemsize
+            misalignment = operand.layout.displacement(unit) % unit
+            start = self.fences[-1] + mmap.PAGESIZE
+            self.fences.append(rounded(start + before + after + unit, mmap.PAGESIZE))
+            offsets[name] = {
+                "start": start + misalignment + before,
+                "end": self.fences[-1] - -misalignment % unit - after,
+            }[self.case.fence]
+        return offsets, self.fences[-1] + mmap.PAGESIZE
+
+    def upload(self):
+        memory = np.frombuffer(mmap.mmap(-1, self.before.size, mmap.MAP_PRIVATE), np.uint8)
+        memory[:] = self.before
+        return memory
+
+    @contextlib.contextmanager
+    def fenced(self):
+        self.protect(0)
+        try:
+            yield
+        finally:
+            self.protect(mmap.PROT_READ | mmap.PROT_WRITE)
+
+    def protect(self, access):
+        for fence in self.fences:
+            page = ctypes.c_void_p(self.memory.ctypes.data + fence)
+            assert LIBC.mprotect(page, ctypes.c_size_t(mmap.PAGESIZE), access) == 0
+
+
+def rounded(size, multiple=GUARD):
+    return size + -size % multiple

@@ -66,6 +66,9 @@ class Case(Choices):
         self.made["seed"] = pinned.get("seed", coverage.random.randrange(10**6))
         self.rng = np.random.default_rng(self.made["seed"])
         self.overlap = self.choose("overlap", ()) if "overlap" in pinned else None
+        self.fence = self.choose("fence", ()) if "fence" in pinned else None
+        if "threads" in pinned:
+            self.made["threads"] = pinned["threads"]
         expected = routine.formula(self)
         self.expected = expected if isinstance(expected, dict) else {self.target: expected}
 

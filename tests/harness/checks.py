@@ -5,8 +5,10 @@ import pytest
 
 import blasfacade as bf
 
-from .arena import Arena
+from . import backends
+from .arena import Arena, FencedArena
 from .case import Case
+from .child import in_child
 from .choices import Coverage
 from .routines import ROUTINES
 
@@ -39,36 +41,65 @@ def check(backend, name, dtype, function=None, runner=Arena.call, **pinned):
     `function` stands in for the routine, and `runner(arena, function)` for the plain call.
     """
     __tracebackhide__ = True
-    if failure := failure_of(draw(backend, name, dtype, **pinned), function, runner):
-        pytest.fail(failure, pytrace=False)
+    conclude(failure_of_one, backend, pinned, name, dtype, function, runner)
 
 
 def check_sample(backend, name, dtypes, count, runner=Arena.call, **pinned):
     """Check `count` cases for each of these dtypes that the routine takes."""
     __tracebackhide__ = True
+    conclude(failures_of_sample, backend, pinned, name, dtypes, backend.thin(count), runner)
+
+
+def conclude(function, backend, pinned, *arguments):
+    __tracebackhide__ = True
+    if "threads" in pinned or "fence" in pinned:
+        threads = pinned.get("threads", 1)
+        failure = in_child(threads, on_named_backend, function, backend.name, pinned, *arguments)
+    else:
+        failure = function(None, backend, pinned, *arguments)
+    if failure:
+        pytest.fail(failure, pytrace=False)
+
+
+def on_named_backend(announce, function, name, *arguments):
+    return function(announce, backends.create(name, thin=None), *arguments)
+
+
+def failure_of_one(announce, backend, pinned, name, dtype, function, runner):
+    return failure_of(draw(backend, name, dtype, **pinned), function, runner, announce)
+
+
+def failures_of_sample(announce, backend, pinned, name, dtypes, count, runner):
     routine, failures, total = ROUTINES[name], [], 0
     for dtype in [dtypes] if isinstance(dtypes, str) else dtypes:
         coverage = Coverage(f"{backend} {name} {dtype} {pinned}")
-        for _ in range(backend.thin(count) if dtype in routine.dtypes else 0):
+        for _ in range(count if dtype in routine.dtypes else 0):
             total += 1
-            if failure := failure_of(Case(backend, routine, dtype, coverage, pinned), None, runner):
+            case = Case(backend, routine, dtype, coverage, pinned)
+            if failure := failure_of(case, None, runner, announce):
                 failures.append(failure)
     assert total, f"{name} takes none of {dtypes}"
     if failures:
         shown = "\n".join(failures[:: -(-len(failures) // MOST_FAILURES_SHOWN)])
-        pytest.fail(f"{len(failures)} of {total} cases failed, such as\n{shown}", pytrace=False)
+        return f"{len(failures)} of {total} cases failed, such as\n{shown}"
+    return None
 
 
-def failure_of(case, function, runner):
-    arena = Arena(case)
+def repeating_call(case):
+    choices = ", ".join(f"{name}={value!r}" for name, value in case.made.items())
+    return f"check({case.backend}, {case.routine.name!r}, {case.dtype.name!r}, {choices})"
+
+
+def failure_of(case, function, runner, announce=None):
+    if announce:
+        announce(repeating_call(case))
+    arena = FencedArena(case) if case.fence else Arena(case)
     try:
-        with case.backend.options(allow_copies=not case.must_not_stage):
+        with case.backend.options(allow_copies=not case.must_not_stage), arena.fenced():
             returned = runner(arena, function or getattr(bf, case.routine.name))
         judge(arena, returned)
     except Exception as error:
-        choices = ", ".join(f"{name}={value!r}" for name, value in case.made.items())
-        call = f"check({case.backend}, {case.routine.name!r}, {case.dtype.name!r}, {choices})"
-        return f"{call}\n    {type(error).__name__}: {error}"
+        return f"{repeating_call(case)}\n    {type(error).__name__}: {error}"
     return None
 
 
