@@ -1,54 +1,71 @@
 """Builds the compiled core. It needs a C compiler, and nothing from CUDA."""
 
 import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from Cython.Build import cythonize
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 PACKAGE = Path("blasfacade")
 BACKENDS = PACKAGE / "_backends"
-# C files that are linked into a module, by that module's source.
-C_SOURCES = {
-    BACKENDS / "cpu/backend.pyx": BACKENDS / "cpu/loops",
-    PACKAGE / "nn/_call.pyx": PACKAGE / "nn/native",
+# The folders whose C files are linked into a module, by that module's source.
+C_FOLDERS = {
+    BACKENDS / "cpu/backend.pyx": [BACKENDS / "cpu", BACKENDS / "vendor"],
+    BACKENDS / "cuda/backend.pyx": [BACKENDS / "vendor"],
+    PACKAGE / "nn/_call.pyx": [PACKAGE / "nn/native"],
 }
-FLAGS = ["-O3", "-g0", "-fvisibility=hidden", "-fno-math-errno", "-Wno-unused-function"]
+INCLUDES = [np.get_include(), PACKAGE, PACKAGE / "_jobs", BACKENDS / "cuda/kernels"]
+FLAGS = ["-g0", "-fvisibility=hidden", "-fno-math-errno", "-Wno-unused-function"]
+FLAGS += ["-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION"]
+CYTHON = [sys.executable, "-m", "cython", "-3", "-I", "."]
+CYTHON += ["-X", "auto_pickle=False,binding=False,cdivision=True,embedsignature=False"]
+
+
+def files(folder: Path, *suffixes: str) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.suffix in suffixes)
+
+
+class BuildInParallel(build_ext):
+    """Compiles file by file on every core, where setuptools would go module by module."""
+
+    def build_extensions(self) -> None:
+        sources = {Path(name) for module in self.extensions for name in module.sources}
+        slowest_first = sorted(sources, key=lambda path: (path.suffix != ".pyx", path))
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            objects = dict(zip(slowest_first, pool.map(self.compile, slowest_first), strict=True))
+        for module in self.extensions:
+            parts = [objects[Path(name)] for name in module.sources]
+            self.compiler.link_shared_object(parts, self.get_ext_fullpath(module.name))
+
+    def compile(self, source: Path) -> str:
+        is_cython = source.suffix == ".pyx"
+        c_file = Path(self.build_temp, source).with_suffix(".c") if is_cython else source
+        (made,) = self.compiler.object_filenames([str(c_file)], output_dir=self.build_temp)
+        inputs = [source, Path(__file__), *files(PACKAGE, ".h")]
+        inputs += files(PACKAGE, ".pxd") + files(source.parent, ".pxi") if is_cython else []
+        newest = max(path.stat().st_mtime for path in inputs)
+        if self.force or not os.path.exists(made) or os.path.getmtime(made) <= newest:
+            if is_cython:
+                c_file.parent.mkdir(parents=True, exist_ok=True)
+                self.spawn([*CYTHON, str(source), "-o", str(c_file)])
+            self.compiler.compile(
+                [str(c_file)],
+                self.build_temp,
+                include_dirs=list(map(str, INCLUDES)),
+                extra_postargs=["-O2" if is_cython else "-O3", *FLAGS],
+            )
+        return made
 
 
 def extension(source: Path) -> Extension:
-    folder = C_SOURCES.get(source)
-    c_files = sorted(folder.glob("*.c")) if folder else []
-    return Extension(
-        ".".join(source.with_suffix("").parts),
-        [str(path) for path in (source, *c_files)],
-        include_dirs=[
-            np.get_include(),
-            *map(str, (BACKENDS, BACKENDS / "cuda/kernels", source.parent)),
-        ],
-        depends=[str(path) for path in (folder.glob("*.h") if folder else ())],
-        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
-        extra_compile_args=FLAGS,
-    )
+    c_files = [path for folder in C_FOLDERS.get(source, ()) for path in files(folder, ".c")]
+    return Extension(".".join(source.with_suffix("").parts), list(map(str, [source, *c_files])))
 
 
-if __name__ == "__main__":
-    # A routine's .py is compiled when it has a .pxd, and stays readable to type checkers.
-    typed_python = [path.with_suffix(".py") for path in PACKAGE.rglob("*.pxd")]
-    sources = sorted([*PACKAGE.rglob("*.pyx"), *filter(Path.exists, typed_python)])
-    processes = os.cpu_count() or 1
-    setup(
-        ext_modules=cythonize(
-            [extension(source) for source in sources],
-            build_dir="build/cython",
-            nthreads=processes,
-            compiler_directives={
-                "language_level": 3,
-                "annotation_typing": False,
-                "auto_pickle": False,
-                "cdivision": True,
-            },
-        ),
-        options={"build_ext": {"parallel": processes}},
-    )
+setup(
+    ext_modules=[extension(source) for source in files(PACKAGE, ".pyx")],
+    cmdclass={"build_ext": BuildInParallel},
+)

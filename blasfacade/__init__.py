@@ -2,10 +2,10 @@
 
 # fmt: off
 # isort: off
+from blasfacade._call.call import typed as _typed
+from blasfacade._call.monitor import Status, monitor
+from blasfacade._call.options import options
 from blasfacade._config import show_config
-from blasfacade._core.routine import typed as _typed
-from blasfacade._core.settings import options
-from blasfacade._core.watch import Status, monitor
 from blasfacade._errors import (
     ArgumentError, BackendError, BlasError, DeviceError, DTypeError, ShapeError,
 )
@@ -20,9 +20,7 @@ from blasfacade._routines.products import (
     gbmv, gemv, gemv_batched, hbmv, hemv, hpmv, sbmv, spmv, symv, tbmv, tbsv, tpmv, tpsv, trmv,
     trsv,
 )
-from blasfacade._routines.rotations import (
-    crotg, drotg, drotmg, rotg, rotmg, srotg, srotmg, zrotg,
-)
+from blasfacade._routines.rotations import rotg, rotmg
 from blasfacade._routines.updates import (
     ger, gerc, geru, her, her2, hpr, hpr2, spr, spr2, syr, syr2,
 )
@@ -33,6 +31,8 @@ scopy, dcopy, ccopy, zcopy = _typed(copy, "s d c z")
 sswap, dswap, cswap, zswap = _typed(swap, "s d c z")
 srot, drot, csrot, zdrot = _typed(rot, "s d cs zd")
 srotm, drotm = _typed(rotm, "s d")
+srotg, drotg, crotg, zrotg = _typed(rotg, "s d c z")
+srotmg, drotmg = _typed(rotmg, "s d")
 sdot, ddot = _typed(dot, "s d")
 cdotu, zdotu = _typed(dotu, "c z")
 cdotc, zdotc = _typed(dotc, "c z")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import blasfacade as bf
-from blasfacade._backends.cuda import driver
+from blasfacade._backends.cuda import backend as cuda
 from blasfacade._backends.cuda.toolkit import load_cupy
 
 SIZE = 200
@@ -44,7 +44,7 @@ def _devices() -> Iterator[tuple[str, Callable[[Any], Any]]]:
     """Each one's name, and a function that copies an array to it."""
     yield "CPU", np.array
     try:
-        count = driver.device_count()
+        count = cuda.device_count()
     except bf.BackendError:
         return
     for number in range(count):

@@ -6,7 +6,7 @@ import platform
 import numpy as np
 import scipy
 
-from blasfacade._backends.cuda import driver
+from blasfacade._backends.cuda import backend as cuda
 from blasfacade._backends.cuda.toolkit import cublas_version, load_cupy
 from blasfacade._errors import BackendError
 
@@ -25,14 +25,22 @@ def _cpu_lines() -> list[str]:
     return lines
 
 
+def _describe_gpu(number: int) -> str:
+    try:
+        name, profile = cuda.inspect_gpu(number)
+    except BackendError as error:
+        return f"not available: {error}"
+    return f"{name}, compute capability {profile.capability / 10}, {profile.name} profile"
+
+
 def _gpu_lines() -> list[str]:
     try:
-        devices = [driver.get_device(number) for number in range(driver.device_count())]
-        versions = "CuPy {}, cuBLAS {}.{}.{}".format(load_cupy().__version__, *cublas_version())
+        count = cuda.device_count()
+        versions = f"CuPy {load_cupy().__version__}, cuBLAS {'.'.join(map(str, cublas_version()))}"
     except BackendError as error:
         return [f"GPU: not available: {error}"]
-    return [f"GPU: {versions}, driver for CUDA {driver.driver_version()}"] + [
-        f"  {gpu.number}: {gpu.name}, compute capability {gpu.capability / 10}" for gpu in devices
+    return [f"GPU: {versions}, driver for CUDA {cuda.driver_version()}"] + [
+        f"  {number}: {_describe_gpu(number)}" for number in range(count)
     ]
 
 

@@ -8,6 +8,7 @@ import ctypes
 import platform
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import cycle, product
 from pathlib import Path
 
@@ -229,6 +230,152 @@ def test_bands_around_blocks(new, order):
         new.expect(bf.tbmv(ab, x.copy(), uplo=uplo, trans="C", diag="U"), adjoint + X)
         new.expect(bf.tbmv(ab, x, uplo=uplo), plain + AB[k] * X)
         new.check_surroundings()
+
+
+def orders(dtype):
+    """Every tail of a group and of a run, then the edges of rules, the stack and threads."""
+    size = np.dtype(dtype).itemsize
+    areas = [int((2 * edge / size) ** 0.5) for edge in (THREADED, 2 * THREADED)]
+    edges = [n + change for n in (*areas, min(4032 // size, 504)) for change in (-1, 1)]
+    return [*range(1, 20), 31, 32, 33, 49, 64, 65, 131, *edges]
+
+
+def triangle_cases(dtype):
+    layouts = cycle(product("CF", "UL"))
+    steps = cycle([(1, 1), (1, 1), (1, -2), (1, 1), (-2, 1), (1, 1), (2, 3)])
+    return [(n, *next(layouts), *next(steps)) for n in orders(dtype) for _ in range(3)]
+
+
+def store_triangle(new, storage, A, uplo, order, step, k=None):
+    """The array, with NaN in its unused cells, and a function that reads the triangle back."""
+    n = len(A)
+    k = n - 1 if k is None else k
+    j, i = np.tril_indices(n) if uplo == "U" else np.triu_indices(n)
+    i, j = i[abs(i - j) <= k], j[abs(i - j) <= k]
+    shape, places = {
+        "dense": ((n, n), (i, j)),
+        "packed": ((len(i),), slice(None)),
+        "band": ((k + 1, n), (k * (uplo == "U") + i - j, j)),
+    }[storage]
+    a = np.full((*shape[:-1], shape[-1] * abs(step)), np.nan, new.dtype, order)[..., ::step]
+    a[places] = A[i, j]
+
+    def holds(want):
+        return np.array_equal(a[places], want[i, j]) and np.isfinite(a).sum() == len(i)
+
+    return a, holds
+
+
+def test_hermitian_products_and_updates(new):
+    routines = {"dense": (bf.hemv, bf.her, bf.her2), "packed": (bf.hpmv, bf.hpr, bf.hpr2)}
+    for (n, order, uplo, a_step, step), storage in product(triangle_cases(new.dtype), routines):
+        multiply, rank_1, rank_2 = routines[storage]
+        (_, A), (x, X), (y, Y) = new(n, n), new(n, step=step), new(n)
+        A = A + A.conj().T
+        ignored = 1j * np.eye(n) if new.is_complex else 0
+        a, holds = store_triangle(new, storage, A + ignored, uplo, order, a_step)
+        same = np.broadcast_to(y[0], n)  # which SciPy cannot take, at any size
+        new.expect(multiply(a, same, uplo=uplo), A @ same)
+        Y = new.alpha * (A @ X) + new.beta * Y
+        new.expect(multiply(a, x, y, new.alpha, new.beta, uplo=uplo), Y)
+        rank_2(x, y, a, new.alpha, uplo=uplo)
+        half = new.alpha * np.outer(X, Y.conj())
+        assert holds(A := A + half + half.conj().T)
+        rank_1(x, a, -2, uplo=uplo)
+        assert holds(A := A - 2 * np.outer(X, X.conj()))
+        rank_1(np.broadcast_to(x[0], n), a, uplo=uplo)
+        assert holds(A + (X[0] * X[0].conj()).real)
+        new.check_surroundings()
+
+
+@pytest.mark.parametrize("storage", ["dense", "packed", "band"])
+def test_triangular_solves_undo_products(new, storage):
+    prefix = {"dense": "tr", "packed": "tp", "band": "tb"}[storage]
+    multiply, solve = getattr(bf, f"{prefix}mv"), getattr(bf, f"{prefix}sv")
+    flags = cycle(["NN", "TN", "CN", "NU", "CU"])
+    widths = cycle([0, 1, 2, 6, 7, 9, 10, 15, 16, 17, 40, 70, 3] if storage == "band" else [None])
+    for n, order, uplo, a_step, step in triangle_cases(new.dtype):
+        (_, A), (x, X), (trans, diag), k = new(n, n), new(n, step=step), next(flags), next(widths)
+        A = np.triu(np.tril(A, k)) if k is not None else np.triu(A)
+        np.fill_diagonal(A, np.resize([1, -2, 1 + 1j, 2j] if new.is_complex else [1, -2], n))
+        # The first unknown gets a pivot without a reciprocal, which keeps the solve from SciPy.
+        first = 0 if (uplo == "L") == (trans == "N") else -1
+        A[first, first] = 4 * np.finfo(new.dtype).smallest_subnormal
+        A = A if uplo == "U" else A.T
+        if diag == "U":
+            np.fill_diagonal(A, np.nan)
+        a, _ = store_triangle(new, storage, A, uplo, order, a_step, k)
+        if diag == "U":
+            np.fill_diagonal(A, 1)
+        A = {"N": A, "T": A.T, "C": A.conj().T}[trans]
+        new.expect(multiply(a, x, uplo=uplo, trans=trans, diag=diag), A @ X)
+        new.expect(solve(a, x, uplo=uplo, trans=trans, diag=diag), X)
+        new.check_surroundings()
+
+
+@each_dtype
+def test_solves_keep_the_whole_range(dtype):
+    limits = np.finfo(dtype)
+    sizes = [64 * limits.smallest_subnormal, limits.tiny, limits.max]
+    sizes += [2.0**power for power in (-49, -47, 47, 49)]
+    sizes += [2.0**power for power in (-481, -479, 479, 481) if limits.bits == 64]
+    turns = [1, 1j, 1 + 1j, 0.5 - 1j] if np.dtype(dtype).kind == "c" else [1, -1]
+    for size, turn, n in product(sizes, turns, (3, 40)):
+        d = np.full(n, float(size) * turn, dtype)
+        solutions = [
+            bf.trsv(np.diag(d), d.copy(), uplo="U"),
+            bf.tbsv(d[None], d.copy(), uplo="L", trans="T"),
+            bf.tpsv(np.diag(d)[np.tril_indices(n)], d.copy(), uplo="U"),
+        ]
+        assert_allclose(solutions, 1, rtol=2 * limits.eps)
+
+
+def test_an_infinite_factor_reaches_only_its_own_column(new):
+    for n, uplo, trans in product((7, 21), "UL", "NT"):
+        for place in range(n):
+            x = np.ones(n, new.dtype)
+            x[place] = np.inf
+            bf.trmv(np.ones((n, n), new.dtype), x, uplo=uplo, trans=trans)
+            reached = np.arange(n) - place
+            reached = reached <= 0 if (uplo == "U") == (trans == "N") else reached >= 0
+            new.expect(~np.isfinite(x), reached)
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_real_factors_scale_the_parts_apart(dtype):
+    for n in (3, 400):
+        a, x = np.eye(n, dtype=dtype), np.zeros(n, dtype)
+        for multiply in (bf.gemv, partial(bf.hemv, uplo="U")):
+            y = np.full(n, complex(np.inf, 1), dtype)
+            assert (multiply(a, x, y, 3, 2) == complex(np.inf, 2)).all()
+
+
+@pytest.mark.parametrize("rows, order, error", [(2, "C", 2e-5), (2, "F", 4e-6), (200, "F", 4e-6)])
+def test_long_float32_rows_are_added_in_double(rows, order, error):
+    n = 2**22 // rows
+    a, x = np.full((rows, n), 0.1, "float32", order), np.ones(n, "float32")
+    assert_allclose(bf.gemv(a, x), n * float(a[0, 0]), rtol=error)
+
+
+@each_dtype
+def test_asum_gives_the_same_bits_at_any_address(dtype):
+    x, space = random(20_001, dtype), np.full(20_100, np.nan, dtype)
+    sums = set()
+    for start in range(17):
+        space[start : start + len(x)] = x
+        sums.add(bf.asum(space[start : start + len(x)]))
+        space[start] = np.nan
+    assert len(sums) == 1
+
+
+def test_large_staging_copies_are_cut_along_any_axis():
+    for shape in [(2**14 - 1,), (2**14 + 1,), (301, 299), (3, 30_001), (2, 5, 7001)]:
+        x = random(shape)
+        assert np.array_equal(bf.copy(x.astype(">f8"), np.empty(shape)), x)
+    for n, uplo, order in product((129, 700), "UL", "CF"):
+        a, x = np.ones((n, n), ">f8", order), np.arange(float(n))
+        keep = np.triu if uplo == "U" else np.tril
+        assert np.array_equal(bf.syr(x, a, uplo=uplo), 1 + keep(np.outer(x, x)))
 
 
 def test_callers_at_once_get_the_same_bits_as_one_alone():

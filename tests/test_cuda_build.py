@@ -9,7 +9,7 @@ import pytest
 from harness.tools import run_python
 
 import blasfacade as bf
-from blasfacade._backends.cuda import compiler, cublas, queue, toolkit
+from blasfacade._backends.cuda import backend, compiler, toolkit
 
 cupy = pytest.importorskip("cupy", reason="needs CuPy with its CUDA libraries, but no GPU")
 
@@ -17,8 +17,8 @@ for module in pkgutil.walk_packages(bf.__path__, "blasfacade."):
     if module.name.startswith("blasfacade.nn"):
         importlib.import_module(module.name)
 
-INSTANCES = {name: kernel.file for kernel in queue.KERNELS for name in kernel.names if name}
-TEMPLATES = {next(filter(None, kernel.names)): kernel.file for kernel in queue.KERNELS}
+INSTANCES = {name: kernel.file for kernel in backend.KERNELS for name in kernel.names if name}
+TEMPLATES = {next(filter(None, kernel.names)): kernel.file for kernel in backend.KERNELS}
 SMALL = "scalar.cu", "convert_scalar<float>"
 KNOWN = sorted(cupy.cuda.nvrtc.getSupportedArchs())
 HOPPER = 90
@@ -33,7 +33,7 @@ def cache(tmp_path, monkeypatch):
 
 
 def test_every_cublas_symbol_resolves():
-    symbols = cublas.load()
+    symbols = backend.resolve_cublas()
     assert {"cublasSgemv_v2_64", "cublasZher2k_v2_64", "cublasCgemmStridedBatched_64"} < {*symbols}
 
 

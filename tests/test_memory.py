@@ -52,7 +52,7 @@ def test_host_memory_is_steady(backend):
 @pytest.fixture
 def pool_bytes(cupy):
     """Reads an attribute of the pool that holds the package's scratch, after resetting its peak."""
-    from blasfacade._backends.cuda.driver import get_device
+    from blasfacade._backends.cuda.backend import get_device
 
     driver, pool = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(get_device(0).pool_handle)
 

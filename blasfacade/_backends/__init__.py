@@ -1,1 +1,20 @@
-"""Who computes? A back end is handed valid jobs only."""
+"""The back ends, which route and run jobs. Each is imported when it is first needed."""
+
+import importlib
+from typing import Any
+
+
+def _cuda() -> Any:
+    return importlib.import_module("blasfacade._backends.cuda.backend")
+
+
+def open_backend(device: int) -> Any:
+    """That of a GPU's number, or of the host for a negative one."""
+    if device < 0:
+        return importlib.import_module("blasfacade._backends.cpu.backend").CPU
+    return _cuda().open_gpu(device)
+
+
+def device_of_address(address: int) -> int:
+    """The GPU that some managed memory belongs to."""
+    return int(_cuda().device_of_address(address))

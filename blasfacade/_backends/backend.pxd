@@ -1,13 +1,18 @@
 cimport cython
 
-from blasfacade._backends.records cimport Index, Map, Product, Reduction, Transfer, Update
-from blasfacade._backends.vendor cimport BlasCall
+from blasfacade._jobs.records cimport Index, Job
 
-# What the vendor's BLAS would need in order to take a level 2 job.
-cdef enum:
-    VENDOR_READY  # nothing
-    VENDOR_CONJUGATES  # extra passes over the vectors
-    VENDOR_UNFIT  # a staged operand, or wider integers than it has
+
+cdef extern from "_backends/route.h" nogil:
+    enum:
+        OWN, VENDOR, STAGE, TOO_LARGE
+        CONJUGATION, FAR_STRIDES, LONE_VECTOR
+        NO_UNIT_STRIDE, MIXED_ORDERS, BAND_BY_ROWS, BROADCAST, REVERSED_BATCH
+
+    ctypedef struct Route:
+        int way, role, reason
+        bint by_rows, conj
+        Index reach
 
 
 @cython.no_gc
@@ -17,23 +22,25 @@ cdef class Scratch:
 
 
 @cython.no_gc
+cdef class Flag:
+    cdef int *raised
+    cdef int on_host
+
+    cdef int note_scan(self, Backend backend) except -1
+
+
+@cython.no_gc
 cdef class Backend:
-    cdef Index largest_integer  # that the vendor's BLAS is trusted with
-
+    cdef int route(self, const Job *job, bint vendor_only, Route *route) except -1
+    cdef int run(self, const Job *job, bint vendor_only, Route *route) except -1
     cdef Scratch scratch(self, Index size)
+    cdef Flag new_flag(self)
 
-    # The vendor's BLAS.
-    cdef bint offers(self, int family, int dtype) noexcept
-    cdef int call(self, const BlasCall *call) except -1
-
-    # The package's own loops or kernels, which take every job of these kinds.
-    cdef int map(self, const Map *job) except -1
-    cdef int reduce(self, const Reduction *job) except -1
-    cdef int transfer(self, const Transfer *job) except -1
-    cdef bint prefers_own_map(self, const Map *job) noexcept
-    cdef bint prefers_own_reduction(self, const Reduction *job) noexcept
-
-    # These return False, having done nothing, to leave the job to the vendor. They always take a
-    # general dense job that is VENDOR_UNFIT.
-    cdef bint product(self, const Product *job, int vendor) except -1
-    cdef bint update(self, const Update *job, int vendor) except -1
+    # For a back end that works asynchronously.
+    cdef Backend on_stream(self, void *stream)
+    cdef Backend shared_with(self, void *stream)
+    cdef bint is_capturing(self) noexcept
+    cdef int release(self) except -1
+    cdef int synchronize(self) except -1
+    cdef int keep_alive(self, owners) except -1
+    cdef int fetch(self, void *target, const void *source, size_t size) except -1

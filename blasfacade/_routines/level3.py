@@ -1,16 +1,12 @@
 """Level 3, and the extensions that take two matrices or scale one."""
 
-from __future__ import annotations
-
 from typing import Any
 
-from blasfacade._core.elementwise import Elementwise
-from blasfacade._core.level3 import Level3
-from blasfacade._core.routine import routine
+from blasfacade._routines import blas
 from blasfacade._types import Array, Output, Scalar
 
 
-@routine
+@blas("gemm")
 def gemm(
     a: Array,
     b: Array,
@@ -22,13 +18,9 @@ def gemm(
     trans_b: str = "N",
 ) -> Any:
     """C = alpha op(A) op(B) + beta C."""
-    call = Level3()
-    left = call.transform(call.matrix("a", a), "trans_a", trans_a)
-    right = call.transform(call.matrix("b", b), "trans_b", trans_b)
-    return call.product(left, right, c, alpha, beta)
 
 
-@routine
+@blas("gemm", batched=True)
 def gemm_batched(
     a: Array,
     b: Array,
@@ -40,13 +32,9 @@ def gemm_batched(
     trans_b: str = "N",
 ) -> Any:
     """`gemm` over a leading batch axis. An input without that axis is shared."""
-    call = Level3()
-    left = call.transform(call.stack("a", a), "trans_a", trans_a)
-    right = call.transform(call.stack("b", b), "trans_b", trans_b)
-    return call.batched_product(left, right, c, alpha, beta)
 
 
-@routine
+@blas("sided_product", structure="symmetric")
 def symm(
     a: Array,
     b: Array,
@@ -58,12 +46,9 @@ def symm(
     side: str = "L",
 ) -> Any:
     """C = alpha A B + beta C, or alpha B A + beta C, for a symmetric A read from one triangle."""
-    call = Level3()
-    matrix = call.dense_triangle(a, uplo)
-    return call.symmetric_product(matrix, b, c, alpha, beta, side, hermitian=False)
 
 
-@routine
+@blas("sided_product", structure="hermitian")
 def hemm(
     a: Array,
     b: Array,
@@ -75,12 +60,9 @@ def hemm(
     side: str = "L",
 ) -> Any:
     """C = alpha A B + beta C, or alpha B A + beta C, for a Hermitian A read from one triangle."""
-    call = Level3()
-    matrix = call.dense_triangle(a, uplo)
-    return call.symmetric_product(matrix, b, c, alpha, beta, side, hermitian=True)
 
 
-@routine
+@blas("matrix_update", structure="symmetric")
 def syrk(
     a: Array,
     c: Array | None = None,
@@ -91,12 +73,9 @@ def syrk(
     trans: str = "N",
 ) -> Any:
     """One triangle of C = alpha op(A) transpose(op(A)) + beta C."""
-    call = Level3()
-    factor = call.matrix("a", a)
-    return call.rank_update(factor, factor, c, alpha, beta, uplo, trans, hermitian=False)
 
 
-@routine
+@blas("matrix_update", structure="hermitian")
 def herk(
     a: Array,
     c: Array | None = None,
@@ -107,12 +86,9 @@ def herk(
     trans: str = "N",
 ) -> Any:
     """One triangle of C = alpha op(A) adjoint(op(A)) + beta C, with real alpha and beta."""
-    call = Level3()
-    factor = call.matrix("a", a)
-    return call.rank_update(factor, factor, c, alpha, beta, uplo, trans, hermitian=True)
 
 
-@routine
+@blas("matrix_update", structure="symmetric", rank=2)
 def syr2k(
     a: Array,
     b: Array,
@@ -124,12 +100,9 @@ def syr2k(
     trans: str = "N",
 ) -> Any:
     """One triangle of C = P + transpose(P) + beta C, where P = alpha op(A) transpose(op(B))."""
-    call = Level3()
-    first, second = call.matrix("a", a), call.matrix("b", b)
-    return call.rank_update(first, second, c, alpha, beta, uplo, trans, hermitian=False)
 
 
-@routine
+@blas("matrix_update", structure="hermitian", rank=2)
 def her2k(
     a: Array,
     b: Array,
@@ -141,12 +114,9 @@ def her2k(
     trans: str = "N",
 ) -> Any:
     """One triangle of C = P + adjoint(P) + beta C: P = alpha op(A) adjoint(op(B)), beta is real."""
-    call = Level3()
-    first, second = call.matrix("a", a), call.matrix("b", b)
-    return call.rank_update(first, second, c, alpha, beta, uplo, trans, hermitian=True)
 
 
-@routine
+@blas("sided_product", structure="triangular")
 def trmm(
     a: Array,
     b: Output,
@@ -158,13 +128,9 @@ def trmm(
     diag: str = "N",
 ) -> Output:
     """B = alpha op(A) B, or alpha B op(A), for a triangular A."""
-    call = Level3()
-    matrix = call.triangular(call.dense_triangle(a, uplo), trans, diag)
-    call.in_place(matrix, b, alpha, side, solve=False)
-    return b
 
 
-@routine
+@blas("sided_product", structure="triangular", solve=True)
 def trsm(
     a: Array,
     b: Output,
@@ -176,13 +142,9 @@ def trsm(
     diag: str = "N",
 ) -> Output:
     """B = alpha inverse(op(A)) B, or alpha B inverse(op(A)), for a triangular A."""
-    call = Level3()
-    matrix = call.triangular(call.dense_triangle(a, uplo), trans, diag)
-    call.in_place(matrix, b, alpha, side, solve=True)
-    return b
 
 
-@routine
+@blas("geam")
 def geam(
     a: Array,
     b: Array,
@@ -194,14 +156,8 @@ def geam(
     trans_b: str = "N",
 ) -> Any:
     """C = alpha op(A) + beta op(B). Neither C nor a term with a zero factor is read."""
-    call = Elementwise()
-    left = call.transform(call.matrix("a", a), "trans_a", trans_a)
-    right = call.transform(call.matrix("b", b), "trans_b", trans_b)
-    return call.combine_matrices(left, right, c, alpha, beta)
 
 
-@routine
+@blas("dgmm")
 def dgmm(a: Array, x: Array, c: Array | None = None, *, side: str = "L") -> Any:
     """C = diag(x) A, or A diag(x)."""
-    call = Elementwise()
-    return call.scale_lines(call.matrix("a", a), call.vector("x", x), c, side)

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from blasfacade._core.routine import routine
+from blasfacade._call.call import routine
 from blasfacade._types import Array, Output, Scalar
-from blasfacade.nn._call import number
-from blasfacade.nn._walk_call import WalkCall
+from blasfacade.nn._call import WalkCall, number
 
 
 @routine

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from blasfacade._core.routine import routine
+from blasfacade._call.call import routine
 from blasfacade._types import Array
-from blasfacade.nn._ctc_call import CtcCall
+from blasfacade.nn._call import CtcCall
 from blasfacade.nn._labels import read_targets
 
 Integers: TypeAlias = Sequence[int] | Array

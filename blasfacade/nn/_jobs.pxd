@@ -1,10 +1,10 @@
 # native/jobs.h says what each field means.
 
 from blasfacade._backends.cpu.backend cimport Cpu
-from blasfacade._backends.records cimport MAX_AXES, Index, Scalar, View
+from blasfacade._jobs.records cimport MAX_AXES, Index, Scalar, View
 
 
-cdef extern from "native/jobs.h" nogil:
+cdef extern from "nn/native/jobs.h" nogil:
     enum:
         THREADS, ELEMENTS_PER_THREAD, PARCEL_WORDS
         LOSS_ONLY, GRADIENT, POSTERIORS
@@ -60,16 +60,7 @@ cdef extern from "native/jobs.h" nogil:
         int words[PARCEL_WORDS]
 
 
-cdef extern from "native/cpu.h" nogil:
-    ctypedef struct Tile:
-        int dtype
-        Index rows, columns, depth
-        const void *x
-        const void *w
-        void *y
-        Index x_step, w_step, y_step
-        double beta
-
+cdef extern from "nn/native/cpu.h" nogil:
     ctypedef struct Sequence:
         Cell cell
         Projection after
@@ -80,7 +71,6 @@ cdef extern from "native/cpu.h" nogil:
         char *projection
         char *first_h
         char *hs
-        void (*gemm)(const Tile *) noexcept nogil
 
     ctypedef struct NnLoops:
         int (*ctc)(const Ctc *) noexcept nogil

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blasfacade._errors import ArgumentError, DTypeError, ShapeError
-from blasfacade.nn._call import integer
-from blasfacade.nn._ctc_call import CtcCall
+from blasfacade.nn._call import CtcCall, integer
 
 Integers: TypeAlias = NDArray[np.int64]
 

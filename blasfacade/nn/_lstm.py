@@ -4,11 +4,10 @@ import math
 from collections import Counter
 from typing import Any, Literal, NamedTuple
 
-from blasfacade._core.routine import routine
+from blasfacade._call.call import routine
 from blasfacade._errors import ArgumentError, DTypeError, ShapeError
 from blasfacade._types import Array
-from blasfacade.nn._call import choice, number
-from blasfacade.nn._lstm_call import LstmCall
+from blasfacade.nn._call import LstmCall, choice, number
 
 ACTIVATIONS = ("tanh", "relu", "relu6", "sigmoid", "none")  # in the order of native/jobs.h
 

@@ -1,9 +1,5 @@
-from blasfacade._backends.backend cimport Backend
-
-
-cdef extern from "cpu/loops/loops.h":
+cdef extern from "_backends/cpu/loops/loops.h":
     ctypedef struct Cpu:
         pass
 
-cdef Backend CPU
 cdef Cpu this_cpu() noexcept

@@ -1,148 +1,78 @@
-"""The CPU back end."""
+"""The CPU back end's face to Python. cpu.h lists the C files that do the work."""
 
 cimport cython
 cimport numpy as cnp
-from cpython.pystate cimport PyThreadState
+from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
 
-from blasfacade._backends.backend cimport VENDOR_UNFIT, Scratch
-from blasfacade._backends.cpu.scipy_blas cimport (
-    call_scipy,
-    enter_scipy,
-    largest_integer,
-    leave_scipy,
-    scipy_offers,
-)
-from blasfacade._backends.records cimport (
-    DENSE,
-    GENERAL,
-    Index,
-    Map,
-    Matrix,
-    Product,
-    Reduction,
-    Transfer,
-    Update,
-    View,
-)
-from blasfacade._backends.vendor cimport BlasCall
+from blasfacade._backends.backend cimport Backend, Route, Scratch
+from blasfacade._backends.vendor.vendor cimport BLAS_TABLE, FAMILIES
+from blasfacade._jobs.records cimport BLAS_DTYPES, CUSTOM, Index, Job
+
+from scipy.linalg.cython_blas import __pyx_capi__ as capsules
 
 
-cdef extern from "cpu/loops/loops.h" nogil:
-    void run_map(const Map *job)
-    void run_reduction(const Reduction *job)
-    void run_transfer(const Transfer *job)
-    int run_product(const Product *job)
-    int run_update(const Update *job)
+cdef extern from "_backends/cpu/cpu.h" nogil:
+    void route_on_cpu(const Job *job, bint vendor_only, Route *route)
+    int run_on_cpu(const Job *job, bint vendor_only, Route *route)
+    bint is_long(const Job *job)
+    void *scipy_functions[FAMILIES][BLAS_DTYPES]
+    void start_scipy(bint has_wide_integers)
+    void pass_in()
+    void pass_out()
+    int guard_forks()
     Cpu describe_cpu()
-    bint map_wins(const Map *job)
-    bint reduction_wins(const Reduction *job)
-    bint product_wins(const Product *job)
-    bint update_wins(const Update *job)
-
-cdef extern from "Python.h" nogil:
-    PyThreadState *PyEval_SaveThread()
-    void PyEval_RestoreThread(PyThreadState *state)
-
-cnp.import_array()
-
-cdef enum:
-    # Jobs on fewer elements keep the GIL, because releasing it would be much of their cost.
-    LONG_JOB = 1 << 13
-
-
-cdef inline PyThreadState *release_gil(double elements) noexcept:
-    if elements < LONG_JOB:
-        return NULL
-    state = PyEval_SaveThread()
-    enter_scipy()
-    return state
-
-
-cdef inline void restore_gil(PyThreadState *state) noexcept:
-    if state != NULL:
-        leave_scipy()
-        PyEval_RestoreThread(state)
-
-
-cdef inline double elements(View v) noexcept:
-    return <double>v.rows * v.cols
-
-
-cdef inline bint only_loops_fit(const Matrix *a, int vendor) noexcept:
-    return vendor == VENDOR_UNFIT and a.storage == DENSE and a.structure == GENERAL
 
 
 @cython.final
 @cython.no_gc
 cdef class CpuBackend(Backend):
+    cdef int route(self, const Job *job, bint vendor_only, Route *route) except -1:
+        route_on_cpu(job, vendor_only, route)
+        return 0
+
+    cdef int run(self, const Job *job, bint vendor_only, Route *route) except -1:
+        cdef int status
+        if job.kind == CUSTOM:
+            return job.custom.on_cpu(job.custom.record)
+        if is_long(job):
+            with nogil:
+                pass_in()
+                status = run_on_cpu(job, vendor_only, route)
+                pass_out()
+        else:
+            status = run_on_cpu(job, vendor_only, route)
+        if status:
+            raise MemoryError
+        return 0
+
     cdef Scratch scratch(self, Index size):
         cdef Scratch scratch = Scratch.__new__(Scratch)
-        cdef cnp.npy_intp length = size
-        scratch.owner = cnp.PyArray_EMPTY(1, &length, cnp.NPY_UINT8, False)
+        scratch.owner = cnp.PyArray_EMPTY(1, <cnp.npy_intp *>&size, cnp.NPY_UINT8, False)
         scratch.data = <char *>cnp.PyArray_DATA(<cnp.ndarray>scratch.owner)
         return scratch
-
-    cdef bint offers(self, int family, int dtype) noexcept:
-        return scipy_offers(family, dtype)
-
-    cdef int call(self, const BlasCall *call) except -1:
-        state = release_gil(<double>call.elements * call.batch)
-        call_scipy(call)
-        restore_gil(state)
-        return 0
-
-    cdef int map(self, const Map *job) except -1:
-        state = release_gil(elements(job.z))
-        run_map(job)
-        restore_gil(state)
-        return 0
-
-    cdef int reduce(self, const Reduction *job) except -1:
-        state = release_gil(elements(job.x))
-        run_reduction(job)
-        restore_gil(state)
-        return 0
-
-    cdef int transfer(self, const Transfer *job) except -1:
-        cdef double count = 1
-        cdef int axis
-        for axis in range(job.ndim):
-            count *= job.shape[axis]
-        state = release_gil(count)
-        run_transfer(job)
-        restore_gil(state)
-        return 0
-
-    cdef bint prefers_own_map(self, const Map *job) noexcept:
-        return map_wins(job)
-
-    cdef bint prefers_own_reduction(self, const Reduction *job) noexcept:
-        return reduction_wins(job)
-
-    cdef bint product(self, const Product *job, int vendor) except -1:
-        if not (only_loops_fit(&job.a, vendor) or product_wins(job)):
-            return False
-        state = release_gil(elements(job.a.cells))
-        status = run_product(job)
-        restore_gil(state)
-        if status:
-            raise MemoryError
-        return True
-
-    cdef bint update(self, const Update *job, int vendor) except -1:
-        if not (only_loops_fit(&job.a, vendor) or update_wins(job)):
-            return False
-        state = release_gil(elements(job.a.cells))
-        status = run_update(job)
-        restore_gil(state)
-        if status:
-            raise MemoryError
-        return True
 
 
 cdef Cpu this_cpu() noexcept:
     return describe_cpu()
 
 
+cdef int find_scipy() except -1:
+    cdef int family, dtype
+    for family in range(FAMILIES):
+        for dtype in range(BLAS_DTYPES):
+            name = BLAS_TABLE[family].names[dtype]
+            if name != NULL and name.decode() in capsules:
+                capsule = capsules[name.decode()]
+                scipy_functions[family][dtype] = PyCapsule_GetPointer(
+                    capsule, PyCapsule_GetName(capsule)
+                )
+    # A capsule's name is its C prototype, which shows whether SciPy was built with 64-bit integers.
+    start_scipy(b"(int *" not in <bytes>PyCapsule_GetName(capsules["daxpy"]))
+    if guard_forks():
+        raise MemoryError
+    return 0
+
+
+cnp.import_array()
+find_scipy()
 CPU = CpuBackend()
-CPU.largest_integer = largest_integer()

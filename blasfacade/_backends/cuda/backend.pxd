@@ -1,19 +1,25 @@
+# What a custom job needs in order to launch kernels of its own.
+
 cimport cython
 
-from blasfacade._backends.backend cimport Backend
-from blasfacade._backends.cuda.queue cimport Queue
+from blasfacade._backends.backend cimport Scratch
+from blasfacade._jobs.records cimport Index
 
 
 @cython.final
-cdef class CudaBackend(Backend):
-    cdef Queue queue
-    cdef Queue partner  # another library's stream, which `release` lets go on
-
-    cdef CudaBackend shared_with(self, void *stream)
-    cdef int release(self) except -1
-    cdef int keep_alive(self, owner) except -1
-    cdef int refuse_capture(self) except -1
-    cdef int fetch(self, void *target, const void *source, size_t size) except -1
+cdef class Kernel:
+    cdef readonly str file
+    cdef readonly list names
+    cdef Index first_slot
 
 
-cdef CudaBackend backend_on(int device, void *stream)
+@cython.final
+cdef class Queue:
+    cdef object gpu
+    cdef void *stream
+
+    cdef int launch(self, Kernel kernel, int dtype, int variant, Index blocks_x, Index blocks_y,
+                    int threads, const void *argument) except -1
+    cdef Scratch scratch(self, Index size)
+    cdef bint is_capturing(self) noexcept
+    cdef int synchronize(self) except -1

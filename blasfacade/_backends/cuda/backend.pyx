@@ -1,151 +1,180 @@
 """The CUDA back end: a stream, and the choice between our kernels and cuBLAS."""
 
 cimport cython
-from libc.limits cimport INT_MAX
-
-from blasfacade._backends.backend cimport VENDOR_READY, VENDOR_UNFIT, Scratch
-from blasfacade._backends.cuda cimport band, dense, maps, reductions, triangle
-from blasfacade._backends.cuda.cublas cimport call_cublas
-from blasfacade._backends.cuda.driver cimport Event, check, driver, get_device
-from blasfacade._backends.cuda.queue cimport queue_on
-from blasfacade._backends.records cimport (
-    BAND,
-    GENERAL,
-    Index,
-    Map,
-    Product,
-    Reduction,
-    Transfer,
-    Update,
+from cpython.pythread cimport (
+    WAIT_LOCK,
+    PyThread_acquire_lock,
+    PyThread_allocate_lock,
+    PyThread_get_thread_ident,
+    PyThread_release_lock,
+    PyThread_type_lock,
 )
-from blasfacade._backends.vendor cimport BLAS_NRM2, BlasCall
+from libc.limits cimport INT_MAX, ULLONG_MAX
+from libc.string cimport memcpy, memset
 
-from concurrent.futures import ThreadPoolExecutor
+from blasfacade._backends.backend cimport *
+from blasfacade._backends.vendor.vendor cimport *
+from blasfacade._jobs.records cimport *
 
-from blasfacade._errors import ArgumentError
+import ctypes
+import os
+import queue as queues
+import threading
+
+from blasfacade._backends import open_backend
+from blasfacade._backends.cuda import profiles
+from blasfacade._backends.cuda.compiler import compile_kernel
+from blasfacade._backends.cuda.toolkit import cublas_version, load_cublas, load_cupy
+from blasfacade._errors import ArgumentError, BackendError, DeviceError, ShapeError
+
+include "driver.pxi"
+include "queue.pxi"
+include "cublas.pxi"
+include "offload.pxi"
+include "lifetimes.pxi"
+include "plans/maps.pxi"
+include "plans/reductions.pxi"
+include "plans/dense.pxi"
+include "plans/triangle.pxi"
+include "plans/band.pxi"
 
 
-cdef enum:
-    # Our kernels were measured on this generation. On others they only do what cuBLAS cannot.
-    MEASURED_CAPABILITY = 90
-
-cdef object waiter = ThreadPoolExecutor(1, "blasfacade")
-cdef CudaBackend latest = None  # they never change, and most calls use the same stream as the last
-
-
-cdef inline bint is_measured(Queue queue) noexcept:
-    return queue.device.capability == MEASURED_CAPABILITY
+cdef bint has_kernel(const Job *job) noexcept:
+    """Can our kernels take it as it lies?"""
+    if job.kind != PRODUCT and job.kind != UPDATE:
+        return True
+    if job.batch.axes or is_level3(job) or job.kind == PRODUCT and job.product.solve:
+        return False
+    cdef const Matrix *a = &job.product.a if job.kind == PRODUCT else &job.update.a
+    return a.structure == GENERAL or a.storage == BAND or is_walkable_triangle(a)
 
 
-cdef int order(Queue earlier, Queue later) except -1:
-    cdef Event event = Event(earlier.device)
-    event.record(earlier.stream)
-    return event.hold_back(later.stream)
+cdef bint kernel_wins(Device device, const Job *job) noexcept:
+    if job.kind == PRODUCT and job.product.a.storage == BAND:
+        return band_product_wins(&job.product)
+    if job.kind == PRODUCT and job.product.a.structure == GENERAL:
+        return device.is_measured and dense_product_wins(device, &job.product)
+    if job.kind == UPDATE and job.update.a.structure == GENERAL:
+        return device.is_measured and dense_update_wins(device, &job.update)
+    return device.is_measured or job.kind > UPDATE
 
 
-def _outlive(event, owner):
-    event.wait()
+cdef int run_kernel(Queue queue, const Job *job) except -1:
+    if job.kind == MAP:
+        return run_map(queue, &job.map)
+    if job.kind == REDUCTION:
+        return run_reduction(queue, &job.reduction)
+    if job.kind == PRODUCT:
+        if job.product.a.storage == BAND:
+            return band_product(queue, &job.product)
+        if job.product.a.structure == GENERAL:
+            return dense_product(queue, &job.product)
+        return triangle_product(queue, &job.product)
+    if job.kind == UPDATE:
+        if job.update.a.structure == GENERAL:
+            return dense_update(queue, &job.update)
+        return triangle_update(queue, &job.update)
+    if job.kind == TRANSFER:
+        if job.transfer.direction == WITHIN:
+            return run_transfer(queue, &job.transfer)
+        return ship(queue, &job.transfer)
+    if job.kind == CONVERSION:
+        return run_conversion(queue, &job.conversion)
+    return job.custom.on_gpu(job.custom.record, <void *>queue)
 
 
 @cython.final
 @cython.no_gc
 cdef class CudaBackend(Backend):
+    cdef Device device
+    cdef Queue queue
+    cdef Queue partner  # another library's stream, which `release` lets go on
+    cdef CudaBackend latest  # of `on_stream`: most calls use the same stream as the last
+
+    cdef int route(self, const Job *job, bint vendor_only, Route *route) except -1:
+        cdef bint can_take = has_kernel(job)
+        route.way = OWN
+        if can_take and not vendor_only and kernel_wins(self.device, job):
+            return 0
+        lower(job, cublas_of(self.device).limits(), route)
+        if can_take:
+            avoid_staging(route, vendor_only)
+        return 0
+
+    cdef int run(self, const Job *job, bint vendor_only, Route *route) except -1:
+        if job.batch.axes and (route.way == OWN or call_in(route).batch == 1):
+            return self.run_items(job)
+        if route.way == VENDOR:
+            return run_cublas(self.queue, call_in(route))
+        return run_kernel(self.queue, job)
+
+    cdef int run_items(self, const Job *job) except -1:
+        cdef Job item = job[0]
+        cdef Route route
+        cdef Index number
+        for number in range(items_in(&job.batch)):
+            select_item(&item, job, number)
+            self.route(&item, False, &route)
+            self.run(&item, False, &route)
+        return 0
+
     cdef Scratch scratch(self, Index size):
         return self.queue.scratch(size)
 
-    cdef bint offers(self, int family, int dtype) noexcept:
-        # Its nrm2 loses subnormal numbers, and lets an infinity hide a NaN.
-        return family != BLAS_NRM2
+    cdef Flag new_flag(self):
+        return PinnedFlag(self.device)
 
-    cdef int call(self, const BlasCall *call) except -1:
-        return call_cublas(self.queue, call)
+    cdef Backend on_stream(self, void *stream):
+        if <size_t>stream <= PER_THREAD_STREAM:
+            self.device.require_own_context()
+        if self.latest is None or self.latest.queue.stream != stream:
+            self.latest = new_backend(queue_on(self.device, stream), None)
+        return self.latest
 
-    cdef int map(self, const Map *job) except -1:
-        return maps.run_map(self.queue, job)
-
-    cdef int reduce(self, const Reduction *job) except -1:
-        return reductions.run_reduction(self.queue, job)
-
-    cdef int transfer(self, const Transfer *job) except -1:
-        return maps.run_transfer(self.queue, job)
-
-    cdef bint prefers_own_map(self, const Map *job) noexcept:
-        return is_measured(self.queue)
-
-    cdef bint prefers_own_reduction(self, const Reduction *job) noexcept:
-        return is_measured(self.queue)
-
-    cdef bint product(self, const Product *job, int vendor) except -1:
-        if job.a.storage == BAND:  # cuBLAS takes quadratic time
-            return band.band_product(self.queue, job)
-        if job.a.structure != GENERAL:
-            return is_measured(self.queue) and triangle.triangle_product(self.queue, job)
-        if vendor == VENDOR_UNFIT or is_measured(self.queue) and (
-            vendor != VENDOR_READY or dense.product_wins(self.queue, job)
-        ):
-            dense.dense_product(self.queue, job)
-            return True
-        return False
-
-    cdef bint update(self, const Update *job, int vendor) except -1:
-        if job.a.structure != GENERAL:
-            return is_measured(self.queue) and triangle.triangle_update(self.queue, job)
-        if vendor == VENDOR_UNFIT or is_measured(self.queue) and (
-            vendor != VENDOR_READY or dense.update_wins(self.queue, job)
-        ):
-            dense.dense_update(self.queue, job)
-            return True
-        return False
-
-    cdef CudaBackend shared_with(self, void *stream):
-        """For a call that must be ordered with the stream of another library's array too."""
+    cdef Backend shared_with(self, void *stream):
         if stream == self.queue.stream or self.partner is not None:
             return self
-        cdef Queue other = queue_on(self.queue.device, stream)
+        if <size_t>stream <= PER_THREAD_STREAM:
+            self.device.require_own_context()
+        cdef Queue other = queue_on(self.device, stream)
         # A graph cannot wait for work outside it, so the call joins whichever is being captured.
         if other.is_capturing() == self.queue.is_capturing():
             order(other, self.queue)
             return new_backend(self.queue, other)
         return new_backend(other, None) if other.is_capturing() else self
 
+    cdef bint is_capturing(self) noexcept:
+        return self.queue.is_capturing()
+
     cdef int release(self) except -1:
         return 0 if self.partner is None else order(self.queue, self.partner)
 
-    cdef int keep_alive(self, owner) except -1:
-        """Hold a reference until the work queued so far has finished."""
-        cdef Event event = Event(self.queue.device)
-        event.record(self.queue.stream)
-        waiter.submit(_outlive, event, owner)
-        return 0
+    cdef int synchronize(self) except -1:
+        return self.queue.synchronize()
 
-    cdef int refuse_capture(self) except -1:
+    cdef int keep_alive(self, owners) except -1:
+        return hold_until(event_after(self.queue), owners)
+
+    cdef int fetch(self, void *target, const void *source, size_t size) except -1:
         if self.queue.is_capturing():
             raise ArgumentError(
                 "a number for the host cannot be computed while a CUDA graph is being captured; "
                 "keep it on the GPU, for instance with out="
             )
-        return 0
-
-    cdef int fetch(self, void *target, const void *source, size_t size) except -1:
-        self.refuse_capture()
         with nogil:
-            visit = self.queue.device.enter()
-            status = driver.copy(target, source, size, self.queue.stream)
-            self.queue.device.leave(visit, status)
+            visit = self.device.enter()
+            status = self.device.leave(visit, driver.copy(target, source, size, self.queue.stream))
         check(status, "copy to the host")
         return self.queue.synchronize()
 
 
-cdef CudaBackend backend_on(int device, void *stream):
-    global latest
-    if latest is None or latest.queue.stream != stream or latest.queue.device.number != device:
-        latest = new_backend(queue_on(get_device(device), stream), None)
-    return latest
-
-
 cdef CudaBackend new_backend(Queue queue, Queue partner):
     cdef CudaBackend backend = CudaBackend.__new__(CudaBackend)
-    backend.queue, backend.partner = queue, partner
-    # cuBLAS accepts 64-bit strides, but some of its kernels then read out of bounds.
-    backend.largest_integer = INT_MAX
+    backend.device, backend.queue, backend.partner = device_of(queue), queue, partner
     return backend
+
+
+def open_gpu(int number):
+    """Its back end, on a stream of its own, which is the one that offload uses."""
+    cdef Device device = get_device(number)
+    return new_backend(queue_on(device, device.offload_stream), None)

@@ -14,7 +14,7 @@ from blasfacade._backends.cuda.toolkit import REMEDY, load_cupy
 from blasfacade._errors import BackendError
 
 KERNELS = Path(__file__).parent / "kernels"
-RECORDS = Path(__file__).parents[1]
+RECORDS = Path(__file__).parents[2] / "_jobs"
 
 
 def compile_kernel(file: str, name: str, capability: int) -> tuple[bytes, bytes]:

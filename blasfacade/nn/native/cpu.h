@@ -2,22 +2,12 @@
 #ifndef BLASFACADE_NN_CPU_H
 #define BLASFACADE_NN_CPU_H
 
-#include "cpu/loops/loops.h"
+#include "_backends/cpu/loops/loops.h"
 #include "jobs.h"
 
 /* The threads and instructions of the BLAS loops, which live in another module. */
 extern Cpu cpu;
 static inline void use_cpu(Cpu shared) { cpu = shared; }
-
-/* y = x w + beta y in C order, where x is rows x depth and w is depth x columns. */
-typedef struct {
-    int dtype;
-    Index rows, columns, depth;
-    const void *x, *w;
-    void *y;
-    Index x_step, w_step, y_step;
-    double beta;
-} Tile;
 
 /* All steps of an LSTM. `cell.gates` has room for every step, and `cell.output` for one. */
 typedef struct {
@@ -27,7 +17,6 @@ typedef struct {
     Index steps;
     char *weights, *recurrent, *projection; /* the last may be null */
     char *first_h, *hs;
-    void (*gemm)(const Tile *);
 } Sequence;
 
 typedef struct {

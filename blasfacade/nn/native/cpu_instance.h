@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "cpu.h"
-#include "cpu/loops/internal.h"
+#include "_backends/cpu/loops/internal.h"
 
 #define FORMULA static inline __attribute__((always_inline))
 /* A loop whose rounds are independent. */

@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 
 #include "cpu.h"
-#include "cpu/loops/internal.h"
+#include "_backends/cpu/loops/internal.h"
 
 Cpu cpu;
 

@@ -34,6 +34,13 @@ static void pack(const Weights *w, Range columns) {
                    least(PANEL, columns.end - j) * sizeof(T));
 }
 
+enum { DTYPE = sizeof(T) == 4 ? FLOAT32 : FLOAT64 };
+
+/* The transpose of a block in C order. */
+static View turned(const T *data, Index rows, Index cols, Index row_step) {
+    return (View){(char *)data, cols, rows, 1, row_step, 0, DTYPE};
+}
+
 /* A block of y = x w + beta y. */
 static void multiply(const Team *team, const T *x, Index x_step, int which, T beta, T *y,
                      Range rows, Range columns) {
@@ -42,12 +49,18 @@ static void multiply(const Team *team, const T *x, Index x_step, int which, T be
         for (Index j = columns.first; j < columns.end; j += PANEL)
             for (Index k = 0; k < w->depth; k += TILE_DEPTH)
                 for (Index i = band; i < least(band + 4 * TILE_ROWS, rows.end); i += TILE_ROWS) {
-                    Tile tile = {sizeof(T) == 4 ? FLOAT32 : FLOAT64,
-                                 least(TILE_ROWS, rows.end - i), least(PANEL, columns.end - j),
-                                 least(TILE_DEPTH, w->depth - k),
-                                 x + i * x_step + k, w->panels + j * w->depth + k * PANEL,
-                                 y + i * w->width + j, x_step, PANEL, w->width, k ? 1 : beta};
-                    team->job->gemm(&tile);
+                    Index height = least(TILE_ROWS, rows.end - i);
+                    Index width = least(PANEL, columns.end - j);
+                    Index depth = least(TILE_DEPTH, w->depth - k);
+                    const T *panel = w->panels + j * w->depth + k * PANEL;
+                    Job tile;
+                    start_job(&tile, PRODUCT);
+                    tile.product = (Product){
+                        DTYPE, general_matrix(turned(panel, depth, width, PANEL)),
+                        turned(x + i * x_step + k, height, depth, x_step),
+                        turned(y + i * w->width + j, height, width, w->width),
+                        host_scalar(1), host_scalar(k ? 1 : beta)};
+                    cpu.run(&tile);
                 }
 }
 
@@ -118,7 +131,9 @@ static int sequence(const Sequence *job) {
     T *panels = aligned_alloc(64, size * sizeof(T));
     if (!panels) return 0;
     for (int k = 0; k < MATRICES; k++) team.weights[k].panels = panels + starts[k];
+    cpu.pass_in();
     in_phases(sequence_piece, &team, FIRST_STEP + job->steps * team.phases_per_step, threads);
+    cpu.pass_out();
     free(panels);
     return 1;
 }

@@ -7,6 +7,9 @@
 /* A panel has at most PANEL rows. A strip is the part of a column that is held in registers. */
 enum { PANEL = 64 * WIDTH, STRIP = 4 * WIDTH, ROWS_AT_ONCE = WIDTH < 8 ? WIDTH : 8 };
 
+/* The panels of long columns are larger. */
+enum { TALL_ROWS = 16384 / sizeof(Number), TALL_COLS = 2048 / PARTS };
+
 enum { FAR_BYTES = 4096 };
 
 /* As many columns as keep a panel in the first-level cache while its strips pass over it. */
@@ -23,7 +26,7 @@ INLINE void strip_product(Number *sums, const Product *job, Grid a, Grid x, int 
         partial[way * packs + k], load(cell(a, 0, j) + k * WIDTH, count), split_one(cell(x, j, 0)))
     /* Narrow loads keep too few cache lines in flight, so long rows are asked for well ahead. */
     int is_long = ways > 1 && job->a.cols > 4096;
-    Index j = 0, far = is_long ? FAR_BYTES / sizeof(Number) / (distance(a.across) + 1) : 0;
+    Index j = 0, far = is_long ? FAR_BYTES / sizeof(Number) / (magnitude(a.across) + 1) : 0;
     for (; j + ways <= cols; j += ways) {
         UNROLLED(way, ways) { ADD_COLUMN(j + way, way); }
         if (!far) continue;
@@ -37,11 +40,6 @@ INLINE void strip_product(Number *sums, const Product *job, Grid a, Grid x, int 
     }
 }
 
-/* Adds neighbours k lanes apart: those of a where the lane's bit k is clear, else those of b. */
-#define FOLD(a, b, k)                                                                              \
-    (SHUFFLE(a, b, SECOND_WHERE, k) +                                                              \
-     SHUFFLE(SHUFFLE(b, a, SECOND_WHERE, k), a, ACROSS, k))
-
 /* sums = `rows` contiguous rows of A, at most ROWS_AT_ONCE, times a contiguous x. */
 INLINE void row_products(Number *sums, const Product *job, Grid a, const Number *x, int rows,
                          Index cols) {
@@ -51,11 +49,7 @@ INLINE void row_products(Number *sums, const Product *job, Grid a, const Number 
                   add_product(partial[i], stream(cell(a, i, 0) + j, count), factors));
     Pack packs[8];
     UNROLLED(i, ROWS_AT_ONCE) packs[i] = settle(partial[i], job->a.cells.conj, job->x.conj);
-    UNROLLED(i, ROWS_AT_ONCE / 2) packs[i] = FOLD(packs[2 * i], packs[2 * i + 1], PARTS);
-    UNROLLED(i, ROWS_AT_ONCE / 4) packs[i] = FOLD(packs[2 * i], packs[2 * i + 1], 2 * PARTS);
-    UNROLLED(i, ROWS_AT_ONCE / 8) packs[i] = FOLD(packs[2 * i], packs[2 * i + 1], 4 * PARTS);
-    if (WIDTH > 8) packs[0] += SHUFFLE(packs[0], packs[0], ACROSS, 8);
-    store(sums, rows, packs[0]);
+    store(sums, rows, add_across_each(packs, ROWS_AT_ONCE));
 }
 
 /* Each of these sets sums = A x for one panel. */
@@ -99,14 +93,19 @@ LOOP void by_numbers(Number *sums, const Product *job, Index top, Index left, In
 /* The panels of one block of rows are added in double. */
 LOOP void add_panels(Number *sums, const Product *job, PanelProduct *product, Index top, Index rows,
                      Index width) {
-    double totals[PANEL * PARTS];
+    Doubles totals[TALL_ROWS * PARTS / DOUBLES];
     Real *parts = (Real *)sums;
-    memset(totals, 0, rows * PARTS * sizeof(double));
+    Index packs = (rows * PARTS + DOUBLES - 1) / DOUBLES;
+    memset(totals, 0, packs * sizeof(Doubles));
+    memset(parts + (packs - 1) * DOUBLES, 0, sizeof(Narrow));
     for (Index left = 0; left < job->a.cols; left += width) {
         product(sums, job, top, left, rows, least(width, job->a.cols - left));
-        for (Index k = 0; k < rows * PARTS; k++) totals[k] += parts[k];
+        for (Index k = 0; k < packs; k++) totals[k] += load_widened(parts + k * DOUBLES);
     }
-    for (Index k = 0; k < rows * PARTS; k++) parts[k] = totals[k];
+    for (Index k = 0; k < packs; k++) {
+        Narrow narrow = __builtin_convertvector(totals[k], Narrow);
+        memcpy(parts + k * DOUBLES, &narrow, sizeof narrow);
+    }
 }
 
 /* sums += `ways` contiguous columns of A times x. */
@@ -121,32 +120,28 @@ INLINE void add_columns(Number *sums, const Product *job, Grid a, Grid x, Index 
 }
 
 /* Long columns are streamed a few at a time, past sums that stay in the first-level cache. */
-LOOP void tall_product(const Product *job) {
-    enum { HEIGHT = 16384 / sizeof(Number), WAYS = 8 / PARTS };
-    _Alignas(PACK_BYTES) Number sums[HEIGHT];
-    Grid x = grid(&job->x, 0);
-    for (Index top = 0; top < job->a.rows; top += HEIGHT) {
-        Grid a = from(grid(&job->a.cells, 0), top, 0);
-        Index rows = least(HEIGHT, job->a.rows - top);
-        memset(sums, 0, rows * sizeof(Number));
-        IN_PIECES(j, job->a.cols, WAYS,
-                  add_columns(sums, job, from(a, 0, j), from(x, j, 0), rows, count));
-        deliver(job, top, sums, rows);
-    }
+LOOP void by_streams(Number *sums, const Product *job, Index top, Index left, Index rows,
+                     Index cols) {
+    PANEL_OPERANDS;
+    memset(sums, 0, rows * sizeof(Number));
+    IN_PIECES(j, cols, 8 / PARTS,
+              add_columns(sums, job, from(a, 0, j), from(x, j, 0), rows, count));
 }
 
 LOOP void dense_product(const Product *job) {
     const View *a = &job->a.cells;
-    int down = runs_down(a);
+    int down = !lies_by_rows(a);
     PanelProduct *product = (down ? a->row_step : a->col_step) != 1 ? by_numbers
                             : down                                  ? by_columns
                                                                     : by_rows;
-    if (product == by_columns && a->rows > 4 * STRIP && a->cols > 4) return tall_product(job);
     Index across = product == by_rows && job->x.row_step == 1 ? 16 * PANEL : PANEL;
     Index height = down || a->cols <= across ? PANEL : 8;
-    Number sums[PANEL];
+    int tall = product == by_columns && a->rows > 4 * STRIP && a->cols > 4;
+    if (tall) product = by_streams, height = TALL_ROWS, across = TALL_COLS;
+    _Alignas(PACK_BYTES) Number sums[TALL_ROWS];
     for (Index top = 0; top < a->rows; top += height) {
-        Index rows = least(height, a->rows - top), width = down ? panel_cols(rows) : across;
+        Index rows = least(height, a->rows - top);
+        Index width = down && !tall ? panel_cols(rows) : across;
         if (a->cols <= width) product(sums, job, top, 0, rows, a->cols);
         else add_panels(sums, job, product, top, rows, width);
         deliver(job, top, sums, rows);
@@ -174,7 +169,7 @@ INLINE void strip_update(Grid a, Factor alpha, const Number *x, Grid y, int conj
 
 LOOP void update(const Update *job) {
     const View *cells = &job->a.cells;
-    int down = runs_down(cells);
+    int down = !lies_by_rows(cells);
     const View *along = down ? &job->x : &job->y, *across = down ? &job->y : &job->x;
     Index all_rows = along->rows, all_cols = across->rows, width = panel_cols(all_rows);
     Factor alpha = factor(job->alpha, along->conj);

@@ -28,10 +28,8 @@ __attribute__((constructor)) static void choose_loops(void) {
 }
 #endif
 
-Cpu describe_cpu(void) { return (Cpu){processors, vector_bits, in_parallel}; }
-
 static const Loops *loops_for(const View *view, int dtype) {
-    int down = runs_down(view);
+    int down = !lies_by_rows(view);
     Index line = (down ? view->row_step : view->col_step) != 1 ? 1 : down ? view->rows : view->cols;
     return loops[line * item_size(dtype) >= LONG_LINE_BYTES].of[dtype];
 }
@@ -49,7 +47,71 @@ void run_reduction(const Reduction *job) {
     else own->reduction(job);
 }
 
+void run_transfer(const Transfer *job) {
+    Index bytes = job->parts * job->part_size;
+    for (int axis = 0; axis < job->ndim; axis++) bytes *= job->shape[axis];
+    if (bytes >= LARGE_BYTES && processors > 1) large_transfer(job, bytes);
+    else transfer(job);
+}
+
+/* Stepped vectors longer than this are worth a contiguous copy. */
+enum { SHORT_VECTOR = 8 };
+/* Bands with no more rows than this are solved without blocks. */
+enum { NARROW_BAND = 16 };
+enum { STACK_BYTES = 1 << 13 };
+
+static int wants_gathering(const View *vector) {
+    return vector->row_step != 1 && vector->rows > SHORT_VECTOR;
+}
+
+static View gather(const View *vector, char *space, int dtype) {
+    View copy = {space, vector->rows, 1, 1};
+    run_map(&(Map){COPY, dtype, copy, *vector, *vector});
+    return copy;
+}
+
+static int is_large_triangle(const Matrix *a, int dtype) {
+    return a->storage != BAND && triangle_bytes(a, dtype) >= LARGE_TRIANGLE_BYTES && processors > 1;
+}
+
+static const Loops *loops_for_triangle(const Matrix *a, int dtype) {
+    /* A packed triangle's columns are shorter than its vector. */
+    Index line = a->storage == BAND ? a->cells.rows : a->rows;
+    return loops[line * item_size(dtype) >= LONG_LINE_BYTES].of[dtype];
+}
+
+static int use_triangle(const Product *job, char *sums) {
+    const Loops *own = loops_for_triangle(&job->a, job->dtype);
+    if (job->solve) loops[0].of[job->dtype]->solve(job, sums);
+    else if (is_large_triangle(&job->a, job->dtype)) return large_triangle_product(own, job);
+    else own->triangle_product(job, sums);
+    return 0;
+}
+
+/* Finds room for the sums, and for a copy of x. */
+static int run_triangle(const Product *job) {
+    _Alignas(SPARE_BYTES) char stack[STACK_BYTES];
+    Index room = room_for_sums(&job->x, job->dtype);
+    char *sums = 2 * room <= STACK_BYTES ? stack : aligned_alloc(SPARE_BYTES, 2 * room);
+    if (!sums) return -1;
+    int status;
+    if (wants_gathering(&job->x)) {
+        Product plain = *job;
+        plain.x = gather(&job->x, sums + room, job->dtype);
+        if (job->solve) plain.y = plain.x;
+        status = use_triangle(&plain, sums);
+        if (job->solve) run_map(&(Map){COPY, job->dtype, job->y, plain.y, plain.y});
+    } else status = use_triangle(job, sums);
+    if (sums != stack) free(sums);
+    return status;
+}
+
 int run_product(const Product *job) {
+    const Matrix *a = &job->a;
+    int narrow = a->storage == BAND && a->cells.rows <= NARROW_BAND;
+    if (job->solve && (a->rows <= SOLVE_RUN || narrow))
+        return loops[0].of[job->dtype]->solve(job, NULL), 0;
+    if (job->solve || (a->structure != GENERAL && a->storage != BAND)) return run_triangle(job);
     const Loops *own = loops_for(&job->a.cells, job->dtype);
     if (is_large(&job->a.cells, job->dtype)) {
         if (job->a.storage == DENSE) return large_product(own, job);
@@ -62,7 +124,29 @@ int run_product(const Product *job) {
     return 0;
 }
 
+static void update_triangle(const Update *job) {
+    const Loops *own = loops_for_triangle(&job->a, job->dtype);
+    if (is_large_triangle(&job->a, job->dtype)) large_triangle_update(own, job);
+    else own->triangle_update(job, 0, job->a.rows);
+}
+
+static int gather_and_update(const Update *job) {
+    Index room = room_for_sums(&job->x, job->dtype);
+    char *space = malloc(job->rank * room);
+    if (!space) return -1;
+    Update plain = *job;
+    plain.x = gather(&job->x, space, job->dtype);
+    plain.y = job->rank == 1 ? plain.x : gather(&job->y, space + room, job->dtype);
+    update_triangle(&plain);
+    free(space);
+    return 0;
+}
+
 int run_update(const Update *job) {
+    if (job->a.structure == HERMITIAN) {
+        if (wants_gathering(&job->x) || wants_gathering(&job->y)) return gather_and_update(job);
+        return update_triangle(job), 0;
+    }
     const Loops *own = loops_for(&job->a.cells, job->dtype);
     if (is_large(&job->a.cells, job->dtype)) large_update(own, job);
     else own->update(job);

@@ -1,5 +1,14 @@
 /* Compiles every loop as the table LOOPS, for numbers of PARTS reals of REAL_BYTES each, in vector
    registers of PACK_BYTES. */
+/* The loops are already in vectors, so -O3 would add little but compile time. */
+#if defined(__OPTIMIZE__) && !defined(__clang__)
+#if defined(__x86_64__) && PACK_BYTES == 16 /* only old CPUs run these */
+#pragma GCC optimize("O1")
+#else
+#pragma GCC optimize("O2", "unswitch-loops", "no-tree-vectorize", "align-loops=32")
+#endif
+#endif
+
 #include "internal.h"
 
 #if defined(__x86_64__) || PACK_BYTES == 16
@@ -7,7 +16,14 @@
 #include "dense.h"
 #include "maps.h"
 #include "reductions.h"
+#include "triangles.h"
+#if PACK_BYTES < 64
+#include "solves.h"
+#else
+#define solve NULL /* it waits for divisions and for memory, so wider registers gain nothing */
+#endif
 
 __attribute__((visibility("hidden")))
-const Loops LOOPS = {map, reduction, add_up, conclude, dense_product, band_product, update};
+const Loops LOOPS = {map, reduction, add_up, conclude, dense_product, band_product, update,
+                     triangle_product, triangle_sums, triangle_update, solve};
 #endif

@@ -16,7 +16,18 @@ typedef struct {
     void (*dense_product)(const Product *);
     void (*band_product)(const Product *, Index first_row, Index end_row);
     void (*update)(const Update *);
+    void (*triangle_product)(const Product *, void *sums);
+    void (*triangle_sums)(const Product *, void *sums, Index first_column, Index end_column);
+    void (*triangle_update)(const Update *, Index first_column, Index end_column);
+    void (*solve)(const Product *, void *sums);
 } Loops;
+
+/* A vector of sums has this much room after its end, so that it can be taken in whole registers. */
+enum { SPARE_BYTES = 64 };
+/* The unknowns that a solve finds one by one, before it turns to a block of the matrix. */
+enum { SOLVE_RUN = 16 };
+
+typedef struct { double re, im; } Complex;
 
 #pragma GCC visibility push(hidden)
 
@@ -36,29 +47,35 @@ void large_reduction(const Loops *loops, const Reduction *job);
 int large_product(const Loops *loops, const Product *job);
 int large_band_product(const Loops *loops, const Product *job);
 void large_update(const Loops *loops, const Update *job);
+int large_triangle_product(const Loops *loops, const Product *job);
+void large_triangle_update(const Loops *loops, const Update *job);
+void large_transfer(const Transfer *job, Index bytes);
+
+void transfer(const Transfer *job);
+Complex divide_any(Complex x, Complex by);
 
 #pragma GCC visibility pop
 
-static inline Index least(Index a, Index b) { return a < b ? a : b; }
-static inline Index most(Index a, Index b) { return a > b ? a : b; }
-static inline Index distance(Index step) { return step < 0 ? -step : step; }
-
-static inline Index item_size(int dtype) {
-    return dtype == FLOAT32 ? 4 : dtype == COMPLEX128 ? 16 : 8;
-}
-
-/* Whether memory is best walked down the columns of a view, rather than along its rows. */
-static inline int runs_down(const View *view) {
-    if (view->rows == 1 || view->cols == 1) return view->cols == 1;
-    return distance(view->row_step) <= distance(view->col_step);
+/* Whether the stored columns of a triangle are the rows of its matrix. */
+static inline int is_stored_by_rows(const Matrix *a) {
+    return a->storage == DENSE && lies_by_rows(&a->cells);
 }
 
 static inline Index bytes_of(const View *view, int dtype) {
     return view->rows * view->cols * item_size(dtype);
 }
 
+static inline Index triangle_bytes(const Matrix *a, int dtype) {
+    return a->rows * (a->rows + 1) / 2 * item_size(dtype);
+}
+
+/* In whole cache lines. */
+static inline Index room_for_sums(const View *vector, int dtype) {
+    return (bytes_of(vector, dtype) + 2 * SPARE_BYTES - 1) & -SPARE_BYTES;
+}
+
 /* Bytes of the main operand: from which threads pay, and the least share that is worth one. */
-enum { LARGE_BYTES = 1 << 17 };
+enum { LARGE_BYTES = 1 << 17, LARGE_TRIANGLE_BYTES = 1 << 18 };
 enum { THREAD_BYTES = 1 << 15 };
 
 static inline int is_large(const View *view, int dtype) {

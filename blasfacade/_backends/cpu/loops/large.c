@@ -1,5 +1,6 @@
 /* Cuts large jobs into pieces for several threads. The cuts depend on the size and the number of
    processors, and not on which thread takes a piece, so repeating a call gives the same bits. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,6 +10,7 @@
 enum { PIECE_BYTES = 1 << 18, MAX_SHARE = 8, MAX_PIECES = MAX_SHARE * MAX_THREADS };
 /* Lines cut shorter than this starve the prefetcher, and their writers fight over the ends. */
 enum { RUN_BYTES = 1 << 14 };
+enum { MIN_TRIANGLE_COLUMNS = 64 }; /* for each thread */
 
 typedef struct {
     const Loops *loops;
@@ -23,12 +25,16 @@ static void cut_axis(Cuts *cuts, const View *view, int by_rows) {
     cuts->length = by_rows ? view->rows : view->cols;
 }
 
+static Cuts share_out(const Loops *loops, const void *job, Index bytes, int dtype) {
+    Index threads = least(bytes / THREAD_BYTES, processors);
+    Index share = least(most(bytes / threads / PIECE_BYTES, 1), MAX_SHARE);
+    return (Cuts){loops, job, dtype, threads, threads * share};
+}
+
 /* Keeps the lines along which memory runs whole, unless they are too few to share out evenly. */
 static Cuts plan(const Loops *loops, const void *job, const View *view, int dtype) {
-    Index bytes = bytes_of(view, dtype), threads = least(bytes / THREAD_BYTES, processors);
-    Index share = least(most(bytes / threads / PIECE_BYTES, 1), MAX_SHARE);
-    Cuts cuts = {loops, job, dtype, threads, threads * share};
-    cut_axis(&cuts, view, !runs_down(view));
+    Cuts cuts = share_out(loops, job, bytes_of(view, dtype), dtype);
+    cut_axis(&cuts, view, lies_by_rows(view));
     if (cuts.length < 8 * cuts.pieces) cut_axis(&cuts, view, view->rows > view->cols);
     return cuts;
 }
@@ -36,7 +42,7 @@ static Cuts plan(const Loops *loops, const void *job, const View *view, int dtyp
 /* The same for a view that is written: uneven shares cost less than short runs. */
 static Cuts plan_writes(const Loops *loops, const void *job, const View *view, int dtype) {
     Cuts cuts = plan(loops, job, view, dtype);
-    int down = runs_down(view);
+    int down = !lies_by_rows(view);
     Index lines = down ? view->cols : view->rows;
     int short_runs = cuts.length * item_size(dtype) < RUN_BYTES * cuts.pieces;
     if (cuts.by_rows == down && short_runs && 2 * lines > cuts.threads) {
@@ -149,20 +155,19 @@ static void multiply_piece(void *context, int piece) {
     cuts->loops->dense_product(&job);
 }
 
-/* y = alpha (the sum of so many columns) + beta y. One more column follows them, for that sum.
+/* y = alpha (the sum of so many columns, `bytes` apart) + beta y. One more follows, for that sum.
    It is taken over real parts, since a complex 1 would turn infinity into NaN. */
-static int add_columns(const Product *job, char *columns, int count) {
+static int add_columns(const Product *job, char *columns, int count, Index bytes) {
     static const float single_one = 1;
     static const double double_one = 1;
     int real = job->dtype == FLOAT32 || job->dtype == COMPLEX64 ? FLOAT32 : FLOAT64;
-    Index bytes = bytes_of(&job->y, job->dtype), parts = bytes / item_size(real);
+    Index parts = bytes_of(&job->y, job->dtype) / item_size(real);
     View ones = {real == FLOAT32 ? (char *)&single_one : (char *)&double_one, count, 1};
     View sum = {columns + count * bytes, parts, 1, 1};
-    Matrix all = {{columns, parts, count, 1, parts}, parts, count};
+    Matrix all = {{columns, parts, count, 1, bytes / item_size(real)}, parts, count};
     if (run_product(&(Product){real, all, ones, sum, ONE, ZERO})) return -1;
     sum.rows = job->y.rows;
     Map last = {COMBINE, job->dtype, job->y, sum, job->y, job->alpha, job->beta};
-    last.alpha.real = last.alpha.im == 0;
     if (last.beta.re == 1 && last.beta.im == 0) last.op = AXPY;
     run_map(&last);
     return 0;
@@ -172,7 +177,7 @@ int large_product(const Loops *loops, const Product *job) {
     const View *a = &job->a.cells;
     Index column_bytes = a->rows * item_size(job->dtype);
     Cuts cuts = plan(loops, job, a, job->dtype);
-    if (runs_down(a)) {
+    if (!lies_by_rows(a)) {
         /* Columns of sums must stay few and short beside the matrix. */
         int few_rows = column_bytes < RUN_BYTES * cuts.threads && a->cols >= 64 * cuts.threads;
         cut_axis(&cuts, a, !few_rows && a->rows >= cuts.pieces);
@@ -183,7 +188,7 @@ int large_product(const Loops *loops, const Product *job) {
     if (cuts.by_rows) return run(multiply_piece, &cuts), 0;
     if (!(cuts.results = malloc((cuts.pieces + 1) * column_bytes))) return -1;
     run(multiply_piece, &cuts);
-    int status = add_columns(job, cuts.results, cuts.pieces);
+    int status = add_columns(job, cuts.results, cuts.pieces, column_bytes);
     free(cuts.results);
     return status;
 }
@@ -219,4 +224,70 @@ static void update_piece(void *context, int piece) {
 void large_update(const Loops *loops, const Update *job) {
     Cuts cuts = plan_writes(loops, job, &job->a.cells, job->dtype);
     run(update_piece, &cuts);
+}
+
+/* The stored column at which a piece of a triangle starts, so that all have about the same area. */
+static Index triangle_start(const Cuts *cuts, const Matrix *a, int piece) {
+    if (piece == cuts->pieces) return a->rows;
+    double share = (double)piece / cuts->pieces;
+    int upper = (a->triangle == UPPER) != is_stored_by_rows(a);
+    return (Index)(a->rows * (upper ? sqrt(share) : 1 - sqrt(1 - share))) & -4;
+}
+
+static void triangle_piece(void *context, int piece) {
+    const Cuts *cuts = context;
+    const Product *job = cuts->job;
+    char *sums = (char *)cuts->results + piece * room_for_sums(&job->y, job->dtype);
+    cuts->loops->triangle_sums(job, sums, triangle_start(cuts, &job->a, piece),
+                               triangle_start(cuts, &job->a, piece + 1));
+}
+
+int large_triangle_product(const Loops *loops, const Product *job) {
+    Cuts cuts = share_out(loops, job, triangle_bytes(&job->a, job->dtype), job->dtype);
+    Index room = room_for_sums(&job->y, job->dtype);
+    /* Each piece leaves a column of sums, and those must stay few beside the matrix. */
+    cuts.pieces = cuts.threads = least(cuts.threads, job->a.rows / MIN_TRIANGLE_COLUMNS);
+    if (!(cuts.results = aligned_alloc(SPARE_BYTES, (cuts.pieces + 1) * room))) return -1;
+    run(triangle_piece, &cuts);
+    int status = add_columns(job, cuts.results, cuts.pieces, room);
+    free(cuts.results);
+    return status;
+}
+
+static void triangle_update_piece(void *context, int piece) {
+    const Cuts *cuts = context;
+    const Update *job = cuts->job;
+    cuts->loops->triangle_update(job, triangle_start(cuts, &job->a, piece),
+                                 triangle_start(cuts, &job->a, piece + 1));
+}
+
+void large_triangle_update(const Loops *loops, const Update *job) {
+    Cuts cuts = share_out(loops, job, triangle_bytes(&job->a, job->dtype), job->dtype);
+    run(triangle_update_piece, &cuts);
+}
+
+/* The slowest axis that is long enough to share out evenly, or else the longest. */
+static int axis_to_cut(const Transfer *job, int pieces) {
+    int best = 0;
+    for (int axis = 1; axis < job->ndim && job->shape[best] < 8 * pieces; axis++)
+        if (job->shape[axis] > job->shape[best]) best = axis;
+    return best;
+}
+
+static void transfer_piece(void *context, int piece) {
+    const Cuts *cuts = context;
+    Transfer job = *(const Transfer *)cuts->job;
+    int axis = axis_to_cut(&job, cuts->pieces);
+    Index first = piece_start(cuts, piece);
+    job.shape[axis] = piece_start(cuts, piece + 1) - first;
+    job.source += first * job.source_strides[axis];
+    job.target += first * job.target_strides[axis];
+    job.diagonal += axis == 0 ? -first : first;
+    transfer(&job);
+}
+
+void large_transfer(const Transfer *job, Index bytes) {
+    Cuts cuts = share_out(NULL, job, bytes, 0);
+    cuts.length = job->shape[axis_to_cut(job, cuts.pieces)];
+    run(transfer_piece, &cuts);
 }

@@ -2,15 +2,14 @@
 #ifndef BLASFACADE_LOOPS_H
 #define BLASFACADE_LOOPS_H
 
-#include "records.h"
+#include "job.h"
 
 /* Each of these takes every job of its kind. */
 void run_map(const Map *job);
 void run_reduction(const Reduction *job);
 void run_transfer(const Transfer *job);
 
-/* These take GENERAL DENSE matrices of any steps, and whatever the rules below claim. They return
-   0, or -1 with nothing written if memory ran out. */
+/* So do these. They return 0, or -1 with nothing written if memory ran out. */
 int run_product(const Product *job);
 int run_update(const Update *job);
 
@@ -26,7 +25,8 @@ typedef void Work(void *context, int piece);
 typedef struct {
     int processors, vector_bits;
     void (*in_parallel)(Work *work, void *context, int pieces, int threads);
+    int (*run)(const Job *); /* one that needs no staging; without the GIL, between the next two */
+    void (*pass_in)(void), (*pass_out)(void);
 } Cpu;
-Cpu describe_cpu(void);
 
 #endif

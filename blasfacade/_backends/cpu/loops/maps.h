@@ -25,13 +25,12 @@ INLINE void combine(Grid z, Factor a, Grid x, Factor b, Grid y, Index rows, Inde
 }
 
 /* The last step of a product: y = alpha sums + beta y, for n numbers from `first` on. */
-INLINE void deliver(const Product *job, Index first, Number *sums, Index n) {
+LOOP void deliver(const Product *job, Index first, Number *sums, Index n) {
     Grid y = from(grid(&job->y, 0), first, 0), x = {sums, 1, 0};
-    Scalar alpha = job->alpha;
-    alpha.real = alpha.im == 0;
-    if (equals(job->beta, 0)) scale(y, factor(alpha, 0), x, n, 1);
-    else if (equals(job->beta, 1)) add_scaled(y, factor(alpha, 0), x, n, 1);
-    else combine(y, factor(alpha, 0), x, factor(job->beta, 0), y, n, 1);
+    Factor alpha = factor(job->alpha, 0);
+    if (equals(job->beta, 0)) scale(y, alpha, x, n, 1);
+    else if (equals(job->beta, 1)) add_scaled(y, alpha, x, n, 1);
+    else combine(y, alpha, x, factor(job->beta, 0), y, n, 1);
 }
 
 /* x, z = h[0] x + h[2] z, h[1] x + h[3] z. */
@@ -39,7 +38,7 @@ INLINE void rotate(const Map *job, Grid z, Grid x, Index rows, Index cols) {
     Scalar sine = job->beta;
     Scalar h[4] = {job->alpha, {-sine.re, sine.im, 0, sine.real}, sine, job->alpha};
     if (PARTS == 1 && job->op == ROTM) {
-        const Real *param = job->param;
+        const double *param = job->param;
         if (param[0] == -2) return;
         for (int k = 0; k < 4; k++) h[k].re = param[k + 1];
         if (param[0] == 0) h[0].re = h[3].re = 1;
@@ -51,40 +50,43 @@ INLINE void rotate(const Map *job, Grid z, Grid x, Index rows, Index cols) {
                PUT(x, add_times(times(a, u), b, v)); PUT(z, add_times(times(c, u), d, v)));
 }
 
+INLINE void copy(Grid z, Grid x, int conj, Index rows, Index cols) {
+    Mask signs = conjugation(conj);
+    int contiguous = z.down == 1 && x.down == 1;
+    if (contiguous && !conj && rows >= 16 * WIDTH)
+        for (Index j = 0; j < cols; j++)
+            memmove(cell(z, 0, j), cell(x, 0, j), rows * sizeof(Number));
+    else EVERYWHERE(contiguous, PUT(z, flip(GET(x), signs)));
+}
+
+INLINE void swap(Grid z, Grid x, Index rows, Index cols) {
+    EVERYWHERE(z.down == 1 && x.down == 1, Pack held = GET(x); PUT(x, GET(z)); PUT(z, held));
+}
+
 /* Runs the job on its rows x cols tile at (top, left), counted after transposing if that is asked
    for. */
-INLINE void map_any(const Map *job, int op, int transposed, Index top, Index left, Index rows,
-                    Index cols) {
+LOOP void map_tile(const Map *job, int transposed, Index top, Index left, Index rows, Index cols) {
 #define TILE(view) from(grid(&job->view, transposed), top, left)
 #define ALPHA factor(job->alpha, job->x.conj)
 #define BETA factor(job->beta, job->y.conj)
     Grid z = TILE(z), x = TILE(x), y = TILE(y);
-    int contiguous = z.down == 1 && x.down == 1;
-    if (op == SCALE) scale(z, factor(job->alpha, 0), z, rows, cols);
-    else if (op == AXPY) add_scaled(z, ALPHA, x, rows, cols);
-    else if (op == COPY && contiguous && !job->x.conj && rows >= 16 * WIDTH)
-        for (Index j = 0; j < cols; j++)
-            memmove(cell(z, 0, j), cell(x, 0, j), rows * sizeof(Number));
-    else if (op == COPY) {
-        Mask signs = conjugation(job->x.conj);
-        EVERYWHERE(contiguous, PUT(z, flip(GET(x), signs)));
-    } else if (op == SWAP) EVERYWHERE(contiguous, Pack held = GET(x); PUT(x, GET(z)); PUT(z, held));
-    else if (op == RESCALE && equals(job->beta, 0)) clear(z, rows, cols);
-    else if (op == RESCALE) scale(z, factor(job->beta, 0), z, rows, cols);
+    int op = job->op;
+    int has_x = op == COMBINE && !equals(job->alpha, 0);
+    int has_y = (op == COMBINE || op == RESCALE) && !equals(job->beta, 0);
+    if (op == AXPY) add_scaled(z, ALPHA, x, rows, cols);
+    else if (op == COPY) copy(z, x, job->x.conj, rows, cols);
+    else if (op == SWAP) swap(z, x, rows, cols);
+    else if (op == ROTATE || op == ROTM) rotate(job, z, x, rows, cols);
     else if (op == MULTIPLY) {
         Mask x_signs = conjugation(job->x.conj), y_signs = conjugation(job->y.conj);
-        EVERYWHERE(contiguous && y.down == 1,
+        EVERYWHERE(z.down == 1 && x.down == 1 && y.down == 1,
                    PUT(z, multiply(flip(GET(x), x_signs), flip(GET(y), y_signs))));
-    } else if (op == COMBINE) {
-        int has_x = !equals(job->alpha, 0), has_y = !equals(job->beta, 0);
-        if (has_x && has_y) combine(z, ALPHA, x, BETA, y, rows, cols);
-        else if (has_x || has_y) scale(z, has_x ? ALPHA : BETA, has_x ? x : y, rows, cols);
-        else clear(z, rows, cols);
-    } else rotate(job, z, x, rows, cols);
-}
-
-LOOP void map_tile(const Map *job, int transposed, Index top, Index left, Index rows, Index cols) {
-    map_any(job, job->op, transposed, top, left, rows, cols);
+    } else if (has_x && has_y) combine(z, ALPHA, x, BETA, y, rows, cols);
+    else if (has_x || has_y || op == SCALE) {
+        const View *source = op != COMBINE ? &job->z : has_x ? &job->x : &job->y;
+        scale(z, factor(has_y ? job->beta : job->alpha, source->conj),
+              from(grid(source, transposed), top, left), rows, cols);
+    } else clear(z, rows, cols);
 }
 
 LOOP void rescale_triangle(const Map *job) {
@@ -105,20 +107,27 @@ LOOP void map_matrix(const Map *job) {
 }
 
 /* A store across two cache lines costs double, so a long vector is cut where a line starts. */
-INLINE void map_vector(const Map *job, int op) {
-    Index n = job->z.rows, head = -(uintptr_t)job->z.data % PACK_BYTES / sizeof(Number);
-    if (n < 32 * WIDTH) head = 0;
-    if (head) map_tile(job, 0, 0, 0, head, 1);
-    map_any(job, op, 0, head, 0, n - head, 1);
+INLINE Index map_head(const Map *job) {
+    Index head = -(uintptr_t)job->z.data % PACK_BYTES / sizeof(Number);
+    if (job->z.rows < 32 * WIDTH || !head) return 0;
+    map_tile(job, 0, 0, 0, head, 1);
+    return head;
 }
 
 /* The commonest calls get code of their own, free of the set-up that tiles need. */
-#define FOR_VECTORS(name, op) LOOP void name(const Map *job) { map_vector(job, op); }
-FOR_VECTORS(scale_vector, SCALE)
-FOR_VECTORS(add_vector, AXPY)
-FOR_VECTORS(copy_vector, COPY)
-FOR_VECTORS(swap_vectors, SWAP)
-FOR_VECTORS(rotate_vectors, ROTATE)
+#define FOR_VECTORS(name, call)                                                                    \
+    LOOP void name(const Map *job) {                                                               \
+        Index head = map_head(job), n = job->z.rows - head;                                        \
+        Grid z = from(grid(&job->z, 0), head, 0);                                                  \
+        call;                                                                                      \
+    }
+#define X from(grid(&job->x, 0), head, 0)
+FOR_VECTORS(scale_vector, scale(z, factor(job->alpha, 0), z, n, 1))
+FOR_VECTORS(add_vector, add_scaled(z, ALPHA, X, n, 1))
+FOR_VECTORS(copy_vector, copy(z, X, job->x.conj, n, 1))
+FOR_VECTORS(swap_vectors, swap(z, X, n, 1))
+FOR_VECTORS(rotate_vectors, rotate(job, z, X, n, 1))
+#undef X
 
 LOOP void map(const Map *job) {
     int op = job->op;

@@ -7,11 +7,10 @@
 
 #include "internal.h"
 
+/* No loop includes immintrin.h, which would take a quarter of the time to compile them. */
 #if PACK_BYTES == 64
-#include <immintrin.h>
 #define TARGET __attribute__((target("avx512f,avx512dq,avx512vl,fma")))
 #elif PACK_BYTES == 32
-#include <immintrin.h>
 #define TARGET __attribute__((target("avx2,fma")))
 #else
 #define TARGET
@@ -78,9 +77,26 @@ typedef Bits Mask __attribute__((vector_size(PACK_BYTES)));
     } while (0)
 #define UNROLLED(k, n) _Pragma("GCC unroll 8") for (int k = 0; k < (n); k++)
 
+typedef int32_t Words __attribute__((vector_size(PACK_BYTES)));
 typedef float Floats __attribute__((vector_size(PACK_BYTES)));
 typedef double Doubles __attribute__((vector_size(PACK_BYTES)));
 typedef double TwoDoubles __attribute__((vector_size(16)));
+
+/* As many reals as fill a register once they are doubles. */
+enum { DOUBLES = PACK_BYTES / 8 };
+typedef Real Narrow __attribute__((vector_size(DOUBLES * REAL_BYTES)));
+
+INLINE Doubles load_widened(const Real *source) {
+    Narrow narrow;
+    memcpy(&narrow, source, sizeof narrow);
+#if REAL_BYTES == 4 && PACK_BYTES > 16 /* GCC would convert each half apart */
+    Doubles wide;
+    __asm__("vcvtps2pd %1, %0" : "=v"(wide) : "v"(narrow));
+    return wide;
+#else
+    return __builtin_convertvector(narrow, Doubles);
+#endif
+}
 
 /* `count` numbers, a power of two, then zeros. Each size is spelled out so that it stays in
    registers. */
@@ -99,13 +115,16 @@ INLINE Pack load(const Number *source, int count) {
         return whole;
     }
 #if PACK_BYTES == 64
-    if (bytes == 32) return (Pack)_mm512_zextps256_ps512(_mm256_loadu_ps((const float *)source));
-    if (bytes == 16) return (Pack)_mm512_zextps128_ps512(_mm_loadu_ps((const float *)source));
+    if (bytes == 32) __asm__("vmovups %1, %t0" : "=v"(whole) : "m"(*(const char(*)[32])source));
+    if (bytes == 16) __asm__("vmovups %1, %x0" : "=v"(whole) : "m"(*(const char(*)[16])source));
+    if (bytes >= 16) return whole;
 #endif
     if (bytes == 16) return memcpy(&sixteen, source, 16), (Pack)(Doubles){sixteen[0], sixteen[1]};
     if (bytes == 8) return memcpy(&eight, source, 8), (Pack)(Doubles){eight};
     return memcpy(&four, source, 4), (Pack)(Floats){four};
 }
+
+enum { AHEAD_BYTES = 768 };
 
 /* The place may lie beyond the array. */
 INLINE void prefetch(const Number *from, Index ahead) {
@@ -114,12 +133,39 @@ INLINE void prefetch(const Number *from, Index ahead) {
 
 /* `load` in a long line. A load across two cache lines is slow unless both are at hand. */
 INLINE Pack stream(const Number *source, int count) {
-    if (count * sizeof(Number) >= 32) prefetch(source, 768 / sizeof(Number));
+    if (count * sizeof(Number) >= 32) prefetch(source, AHEAD_BYTES / sizeof(Number));
     return load(source, count);
 }
 
 INLINE void store(Number *target, int count, Pack pack) {
     memcpy(target, &pack, least(count, WIDTH) * sizeof(Number));
+}
+
+INLINE void add_to(Number *target, int count, Pack pack) {
+    store(target, count, load(target, count) + pack);
+}
+
+/* The lanes of the first `count` + `more` numbers. A constant `more` costs nothing. */
+INLINE Mask below(int count, int more) {
+    static const int32_t counting[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    Words words;
+    memcpy(&words, counting, PACK_BYTES);
+    return (Mask)(words / (int32_t)(sizeof(Number) / 4) - more < count);
+}
+
+INLINE Pack keep(Pack pack, Mask lanes) { return (Pack)((Mask)pack & lanes); }
+
+/* The other lanes are zeros, and their memory is not touched. */
+INLINE Pack load_where(const Number *source, Mask lanes) {
+#if PACK_BYTES == 64
+    return (Pack)__builtin_ia32_loadups512_mask((const float *)source, (Floats){0},
+                                                __builtin_ia32_cvtd2mask512((Words)lanes));
+#elif PACK_BYTES == 32
+    return (Pack)__builtin_ia32_maskloadps256((const Floats *)source, (Words)lanes);
+#else
+#define IF_WANTED(i, k) (lanes[i] ? ((const Real *)source)[i] : 0)
+    return (Pack){EACH_LANE(IF_WANTED, 0)};
+#endif
 }
 
 INLINE Pack spread(Real value) { return (Pack){EACH_LANE(SAME, value)}; }
@@ -136,14 +182,26 @@ INLINE Mask conjugation(int wanted) {
 
 INLINE Pack times_i(Pack pack) { return swap_parts(flip(pack, conjugation(1))); }
 
-/* The sum of a pack's numbers, in each of its places. */
-INLINE Pack add_across(Pack pack) {
+/* Adds neighbours k lanes apart: those of a where the lane's bit k is clear, else those of b. */
+#define FOLD(a, b, k)                                                                              \
+    (SHUFFLE(a, b, SECOND_WHERE, k) +                                                              \
+     SHUFFLE(SHUFFLE(b, a, SECOND_WHERE, k), a, ACROSS, k))
+
+/* Number k is the sum of pack k. `count` is a power of two, at most 8 and at most WIDTH. */
+INLINE Pack add_across_each(Pack *packs, int count) {
+    UNROLLED(k, count / 2) packs[k] = FOLD(packs[2 * k], packs[2 * k + 1], PARTS);
+    UNROLLED(k, count / 4) packs[k] = FOLD(packs[2 * k], packs[2 * k + 1], 2 * PARTS);
+    UNROLLED(k, count / 8) packs[k] = FOLD(packs[2 * k], packs[2 * k + 1], 4 * PARTS);
+    Pack pack = packs[0];
     if (WIDTH > 8) pack += SHUFFLE(pack, pack, ACROSS, 8 * PARTS);
-    if (WIDTH > 4) pack += SHUFFLE(pack, pack, ACROSS, 4 * PARTS);
-    if (WIDTH > 2) pack += SHUFFLE(pack, pack, ACROSS, 2 * PARTS);
-    if (WIDTH > 1) pack += SHUFFLE(pack, pack, ACROSS, PARTS);
+    if (WIDTH > 4 && count <= 4) pack += SHUFFLE(pack, pack, ACROSS, 4 * PARTS);
+    if (WIDTH > 2 && count <= 2) pack += SHUFFLE(pack, pack, ACROSS, 2 * PARTS);
+    if (WIDTH > 1 && count == 1) pack += SHUFFLE(pack, pack, ACROSS, PARTS);
     return pack;
 }
+
+/* The sum of a pack's numbers, in each of its places. */
+INLINE Pack add_across(Pack pack) { return add_across_each(&pack, 1); }
 
 /* Numbers with each part repeated in both lanes. */
 typedef struct { Pack re, im; } Split;
@@ -181,10 +239,13 @@ INLINE Pack multiply(Pack a, Pack b) {
 /* A scalar, ready to multiply packs or their conjugates. */
 typedef struct { Pack straight, crossed; int real; } Factor;
 
-INLINE Factor factor(Scalar scalar, int conj_pack) {
+INLINE Factor split_factor(Split parts, int real, int conj_pack) {
     Mask signs = conjugation(conj_pack);
-    return (Factor){flip(spread(scalar.re), signs),
-                    swap_parts(flip(spread(scalar.im), signs ^ conjugation(1))), scalar.real};
+    return (Factor){flip(parts.re, signs), swap_parts(flip(parts.im, signs ^ conjugation(1))), real};
+}
+
+INLINE Factor factor(Scalar scalar, int conj_pack) {
+    return split_factor((Split){spread(scalar.re), spread(scalar.im)}, scalar.real, conj_pack);
 }
 
 INLINE Pack times(Factor by, Pack pack) {
@@ -211,3 +272,9 @@ INLINE Grid grid(const View *view, int transposed) {
 
 INLINE Number *cell(Grid of, Index i, Index j) { return of.data + i * of.down + j * of.across; }
 INLINE Grid from(Grid of, Index i, Index j) { return (Grid){cell(of, i, j), of.down, of.across}; }
+
+/* `load` from a line with any step. */
+INLINE Pack load_stepped(Grid line, int count) {
+#define STEPPED(i, k) (i / PARTS < count ? cell(line, i / PARTS, 0)->part[i % PARTS] : 0)
+    return (Pack){EACH_LANE(STEPPED, 0)};
+}

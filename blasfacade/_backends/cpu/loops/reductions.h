@@ -36,7 +36,7 @@ INLINE Pack dot_run(Grid x, int conj_x, Grid y, int conj_y, Index n) {
 }
 
 INLINE double add_lanes(const Pack packs[4]) {
-    Pack sum = add_across((packs[0] + packs[1]) + (packs[2] + packs[3]));
+    Pack sum = add_across((packs[0] + packs[2]) + (packs[1] + packs[3]));
     return PARTS == 1 ? sum[0] : (double)sum[0] + sum[1];
 }
 
@@ -51,15 +51,32 @@ INLINE double sum_squares(Grid x, Index n) { RETURN_SUM(v * v); }
 LOOP double sum_scaled_squares(Grid x, Index n, Real by) { RETURN_SUM((v * by) * (v * by)); }
 LOOP double zero_if_finite(Grid x, Index n) { RETURN_SUM(v - v); }
 
+/* Of a whole contiguous run, by aligned loads. They only rotate the lanes, which
+   `add_lanes` does not notice, so the bits do not depend on the address. */
+INLINE double sum_run_of_magnitudes(const Number *x) {
+    int early = (uintptr_t)x % PACK_BYTES / sizeof(Number);
+    Mask before = below(early, 0);
+    x -= early;
+    Pack sums[4] = {absolute(load_where(x, ~before))};
+    UNROLLED(k, 3) sums[k + 1] = absolute(load(x + (k + 1) * WIDTH, WIDTH));
+    for (Index i = 4 * WIDTH; i < RUN; i += 4 * WIDTH) {
+        UNROLLED(line, PACK_BYTES / 16) prefetch(x + i, (AHEAD_BYTES + 64 * line) / sizeof(Number));
+        UNROLLED(k, 4) sums[k] += absolute(load(x + i + k * WIDTH, WIDTH));
+    }
+    sums[0] += absolute(load_where(x + RUN, before));
+    return add_lanes(sums);
+}
+
 LOOP double widened_dot(Grid x, Grid y, Index n) {
-    double sums[8] = {0}, sum = 0;
+    Doubles sums[2] = {0};
+    double sum = 0;
     Index i = 0;
     if (x.down == 1 && y.down == 1)
-        for (; i + 8 <= n; i += 8)
-            for (int k = 0; k < 8; k++)
-                sums[k] += (double)x.data[i + k].part[0] * y.data[i + k].part[0];
+        for (; i + 2 * DOUBLES <= n; i += 2 * DOUBLES) UNROLLED(k, 2)
+            sums[k] += load_widened(x.data[i + k * DOUBLES].part) *
+                       load_widened(y.data[i + k * DOUBLES].part);
     for (; i < n; i++) sum += (double)cell(x, i, 0)->part[0] * cell(y, i, 0)->part[0];
-    for (int k = 0; k < 8; k++) sum += sums[k];
+    UNROLLED(k, DOUBLES) sum += (sums[0] + sums[1])[k];
     return sum;
 }
 
@@ -93,6 +110,8 @@ INLINE void add_run(Totals *totals, const Reduction *job, Grid x, Grid y, Index 
         totals->sum += sum[0];
         totals->imaginary += sum[1];
     } else if (job->op == NRM2) add_squares(totals, x, n);
+    else if (job->op == ASUM && n == RUN && x.down == 1)
+        totals->sum += sum_run_of_magnitudes(x.data);
     else if (job->op == ASUM) totals->sum += sum_magnitudes(x, n);
     else if (sizeof(Number) == 4) totals->sum += widened_dot(x, y, n);
 }

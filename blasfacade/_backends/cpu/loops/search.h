@@ -12,12 +12,11 @@ INLINE Pack scores(const Number *numbers, int count, Real sign) {
 }
 
 INLINE Pack higher(Pack a, Pack b) {
-#if PACK_BYTES == 64
-    return REAL_BYTES == 4 ? (Pack)_mm512_max_ps((__m512)a, (__m512)b)
-                           : (Pack)_mm512_max_pd((__m512d)a, (__m512d)b);
-#elif PACK_BYTES == 32
-    return REAL_BYTES == 4 ? (Pack)_mm256_max_ps((__m256)a, (__m256)b)
-                           : (Pack)_mm256_max_pd((__m256d)a, (__m256d)b);
+#if PACK_BYTES > 16
+    Pack top;
+    if (REAL_BYTES == 4) __asm__("vmaxps %2, %1, %0" : "=v"(top) : "v"(a), "v"(b));
+    else __asm__("vmaxpd %2, %1, %0" : "=v"(top) : "v"(a), "v"(b));
+    return top;
 #else
     Mask first = a > b;
     return (Pack)(((Mask)a & first) | ((Mask)b & ~first));
@@ -27,10 +26,12 @@ INLINE Pack higher(Pack a, Pack b) {
 /* A bit for each lane that is set. */
 INLINE unsigned bits_of(Mask mask) {
 #if PACK_BYTES == 64
-    return REAL_BYTES == 4 ? _mm512_movepi32_mask((__m512i)mask)
-                           : _mm512_movepi64_mask((__m512i)mask);
+    typedef long long Longs __attribute__((vector_size(PACK_BYTES)));
+    return REAL_BYTES == 4 ? __builtin_ia32_cvtd2mask512((Words)mask)
+                           : __builtin_ia32_cvtq2mask512((Longs)mask);
 #elif PACK_BYTES == 32
-    return REAL_BYTES == 4 ? _mm256_movemask_ps((__m256)mask) : _mm256_movemask_pd((__m256d)mask);
+    return REAL_BYTES == 4 ? __builtin_ia32_movmskps256((Floats)mask)
+                           : __builtin_ia32_movmskpd256((Doubles)mask);
 #else
     unsigned bits = 0;
     UNROLLED(k, LANES) bits |= mask[k] & 1 << k;

@@ -19,8 +19,6 @@ INLINE Tiling tiling_of(const View *view, int mixed) {
     return (Tiling){rows, cols, rows, cols, 0};
 }
 
-INLINE int lies_across(const View *view) { return view->col_step && !runs_down(view); }
-
 /* Rows `first` to `end` of column j are in the triangle. */
 typedef struct { Index first, end; } Span;
 

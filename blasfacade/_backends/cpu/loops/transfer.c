@@ -49,12 +49,12 @@ static void copy_axes(const Transfer *job, int axis, const char *source, char *t
                   triangle == LOWER ? least(end, i - job->diagonal + 1) : end);
 }
 
-void run_transfer(const Transfer *job) {
+void transfer(const Transfer *job) {
     enum { CACHE_LINE = 64, SLICE = 128 };
     int last = job->ndim - 1;
     Index n = job->shape[last];
     /* When transposing, narrow slices let later lines use the rest of each cache line. */
-    Index stride = most(distance(job->source_strides[last]), distance(job->target_strides[last]));
+    Index stride = most(magnitude(job->source_strides[last]), magnitude(job->target_strides[last]));
     Index slice = stride > CACHE_LINE ? SLICE : n;
     for (Index first = 0; first < n; first += slice)
         copy_axes(job, 0, job->source, job->target, first, least(first + slice, n));

@@ -74,9 +74,9 @@ INLINE void multiply_window(const BandProduct &job, T *cells, T *xs) {
     const T beta = value_of<T>(job.beta);
 
     // Neighbouring threads read neighbouring cells, and each keeps to one diagonal.
-    const unsigned divisor = job.by_columns ? width : job.team;
+    const unsigned divisor = job.walks_down ? width : job.team;
     const int major = thread / divisor, minor = thread % divisor;
-    const int row = job.by_columns ? minor : major, col = job.by_columns ? major : minor;
+    const int row = job.walks_down ? minor : major, col = job.walks_down ? major : minor;
     const bool loads = thread < width * job.team && !(row == ku && job.diagonal == UNIT_DIAGONAL);
 
     T cell[LOADS] = {}, x[N] = {}, old[N] = {}, outside = {};
@@ -124,8 +124,8 @@ template <class T>
 INLINE void sum_wide_side(const BandProduct &job, const BandSide &side, int sign,
                           T (&sums)[SHARES][WIDE_OUTPUTS]) {
     // Neighbouring threads read neighbouring cells: of one output, one column of A or one diagonal.
-    const bool one_output = job.by_columns && side.mirrored;
-    const bool one_column = job.by_columns && !side.mirrored;
+    const bool one_output = job.walks_down && side.mirrored;
+    const bool one_column = job.walks_down && !side.mirrored;
     const int output = one_output ? threadIdx.x / SHARES : threadIdx.x % WIDE_OUTPUTS;
     const int share = one_output ? threadIdx.x % SHARES : threadIdx.x / WIDE_OUTPUTS;
     const Index i = Index(blockIdx.x) * WIDE_OUTPUTS + output;

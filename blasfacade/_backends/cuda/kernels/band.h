@@ -28,7 +28,7 @@ typedef struct {
     Index rows, ku;
     BandSide behind, ahead;
     int diagonal;
-    int by_columns; /* neighbours in a column of cells are closer than neighbours in a row */
+    int walks_down; /* neighbours in a column of cells are closer than neighbours in a row */
     /* Narrow bands only. A block makes `span` elements of y. A `team` of threads loads each
        diagonal, and diagonals are `pitch` apart in shared memory. If y is x, `halos` holds what
        each block needs from outside its span. */

@@ -14,7 +14,8 @@ template <class T> struct Factor {
 };
 
 template <class T> INLINE Factor<T> factor(const Scalar &scalar) {
-    return {value_of<T>(scalar), scalar.real != 0};
+    const T value = value_of<T>(scalar);
+    return {value, imag_part(value) == 0};
 }
 
 // Flips a bit, because negating would lose a NaN's payload.

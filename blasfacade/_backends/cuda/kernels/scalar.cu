@@ -1,6 +1,6 @@
 // Puts a scalar in GPU memory, in the call's dtype.
 #include "common.cuh"
-#include "any_number.h"
+#include "number.h"
 
 template <class T> __global__ void convert_scalar(const Conversion job) {
     const Scalar value = job.number.data ? read_number(job.number) : job.value;

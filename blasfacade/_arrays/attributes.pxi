@@ -1,0 +1,27 @@
+# Reading attributes without searching the type each time, which would be half of their cost.
+
+cdef extern from "Python.h":
+    """
+    #define BIND(descriptor, instance) \\
+        Py_TYPE(descriptor)->tp_descr_get(descriptor, instance, (PyObject *)Py_TYPE(instance))
+    #define IS_BINDABLE(descriptor) (Py_TYPE(descriptor)->tp_descr_get != NULL)
+    """
+    object BIND(PyObject *descriptor, instance)
+    bint IS_BINDABLE(descriptor)
+
+
+@cython.final
+cdef class Attribute:
+    """One that a library's own class defines in C. A subclass may redefine it, so is asked."""
+
+    cdef PyTypeObject *owner
+    cdef object name, descriptor
+
+    def __init__(self, owner, name):
+        self.name, self.descriptor = name, getattr(owner, name, None)
+        self.owner = <PyTypeObject *>owner if IS_BINDABLE(self.descriptor) else NULL
+
+    cdef inline object of(self, instance):
+        if (<PyObject *>instance).ob_type == self.owner:
+            return BIND(<PyObject *>self.descriptor, instance)
+        return getattr(instance, self.name)

@@ -1,4 +1,0 @@
-from blasfacade._arrays.operand cimport Library
-
-
-cpdef Library cupy_library()

@@ -1,0 +1,105 @@
+/* The choice between our loops and SciPy's BLAS. The loops take any job of levels 1 and 2. */
+#include "cpu.h"
+#include "loops/internal.h"
+
+/* Jobs on fewer elements keep the GIL, because releasing it would be much of their cost. */
+enum { LONG_JOB = 1 << 13 };
+
+static inline int loops_win(const Job *job) {
+    switch (job->kind) {
+    case MAP: return map_wins(&job->map);
+    case REDUCTION: return reduction_wins(&job->reduction);
+    case PRODUCT: return !is_level3(job) && product_wins(&job->product);
+    case UPDATE: return !is_level3(job) && update_wins(&job->update);
+    default: return 1;
+    }
+}
+
+void route_on_cpu(const Job *job, int vendor_only, Route *route) {
+    route->way = OWN;
+    if (!vendor_only && loops_win(job)) return;
+    lower(job, &scipy_limits, route);
+    if (!is_level3(job)) avoid_staging(route, vendor_only);
+    if (route->way == VENDOR && !is_safe_for_openblas(&route->call)) route->way = OWN;
+}
+
+static void multiply_by(Scalar factor, int op, View z, int triangle) {
+    Job job;
+    Map *map = start_map(&job, op, z);
+    map->alpha = map->beta = factor, map->triangle = triangle;
+    straighten(&map->z, &map->x, &map->y, &map->triangle, 0);
+    run_map(map);
+}
+
+/* The loops take a solve with many right sides only for its range, so its speed is no matter. */
+static int solve_by_columns(const Product *job) {
+    Product column = *job;
+    column.alpha = host_scalar(1), column.y.cols = 1;
+    if (!is_host(&job->alpha, 1)) multiply_by(job->alpha, SCALE, job->y, FULL);
+    for (Index j = 0; j < job->y.cols; j++) {
+        column.y.data = job->y.data + j * job->y.col_step * item_size(job->dtype);
+        column.x = column.y;
+        if (run_product(&column)) return -1;
+    }
+    return 0;
+}
+
+/* OpenBLAS gives a real beta an imaginary 0, which turns an infinity into NaN, but skips a 1. */
+static void apply_real_beta(const Job *job, BlasCall *call) {
+    if (job->kind == MAP || !is_complex(call->dtype) || !call->beta.real) return;
+    if (call->beta.re == 0 || call->beta.re == 1) return;
+    int triangle = job->kind == UPDATE ? job->update.a.triangle : FULL;
+    multiply_by(call->beta, RESCALE, *view_in((Job *)job, OUTPUT), triangle);
+    call->beta = host_scalar(1);
+}
+
+/* Items lie alike, so none needs staging, but their addresses and values may change the route. */
+static int run_items(const Job *job, int vendor_only, Route *route) {
+    Job item = *job;
+    for (Index number = 0, count = items_in(&job->batch); number < count; number++) {
+        select_item(&item, job, number);
+        route_on_cpu(&item, vendor_only, route);
+        if (run_on_cpu(&item, vendor_only, route)) return -1;
+    }
+    return 0;
+}
+
+int run_on_cpu(const Job *job, int vendor_only, Route *route) {
+    if (job->batch.axes) return run_items(job, vendor_only, route);
+    if (route->way == VENDOR) {
+        apply_real_beta(job, &route->call);
+        return call_in_safe_blocks(&route->call), 0;
+    }
+    switch (job->kind) {
+    case MAP: return run_map(&job->map), 0;
+    case REDUCTION: return run_reduction(&job->reduction), 0;
+    case PRODUCT: return (is_level3(job) ? solve_by_columns : run_product)(&job->product);
+    case UPDATE: return run_update(&job->update);
+    default: return run_transfer(&job->transfer), 0;
+    }
+}
+
+static inline double elements(const View *v) { return (double)v->rows * v->cols; }
+
+int is_long(const Job *job) {
+    double count = 1;
+    switch (job->kind) {
+    case MAP: count = elements(&job->map.z); break;
+    case REDUCTION: count = elements(&job->reduction.x); break;
+    case PRODUCT: count = elements(&job->product.a.cells) + 2 * elements(&job->product.y); break;
+    case UPDATE: count = elements(&job->update.a.cells) + 2 * elements(&job->update.x); break;
+    default:
+        for (int axis = 0; axis < job->transfer.ndim; axis++) count *= job->transfer.shape[axis];
+    }
+    return count * items_in(&job->batch) >= LONG_JOB;
+}
+
+static int run_unstaged(const Job *job) {
+    Route route;
+    route_on_cpu(job, 0, &route);
+    return run_on_cpu(job, 0, &route);
+}
+
+Cpu describe_cpu(void) {
+    return (Cpu){processors, vector_bits, in_parallel, run_unstaged, pass_in, pass_out};
+}

@@ -1,9 +1,0 @@
-class Device:
-    number: int
-    processors: int
-    capability: int
-    name: str
-
-def device_count() -> int: ...
-def driver_version() -> str: ...
-def get_device(number: int) -> Device: ...

@@ -1,0 +1,177 @@
+"""One call: admit its arguments, begin, prepare its operands, submit jobs, and finish.
+
+Every check and every copy into a temporary comes before the first write to a caller's array.
+The files included at the end are compiled with this one, so that a small call is inlined whole.
+"""
+
+cimport cython
+cimport numpy as cnp
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from cpython.contextvars cimport get_value
+from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
+from libc.math cimport copysign, fabs, fmax, hypot, isfinite, sqrt
+
+from blasfacade._arrays.libraries cimport *
+from blasfacade._backends.backend cimport *
+from blasfacade._jobs.records cimport *
+
+import functools
+import inspect
+import numbers
+import operator
+import types
+
+import numpy as np
+
+from blasfacade._backends import open_backend
+from blasfacade._call import options
+from blasfacade._errors import ArgumentError, BlasError, DeviceError, DTypeError, ShapeError
+
+cnp.import_array()
+
+cdef Argument NONE = <Argument>None
+cdef object SETTINGS = options.SETTINGS, DEFAULTS = options.DEFAULTS
+cdef Backend HOST_BACKEND = open_backend(HOST)
+cdef dict backends = {HOST: HOST_BACKEND}
+
+
+@cython.final
+@cython.no_gc
+cdef class Call:
+    def __cinit__(self):
+        self.dtypes, self.alpha, self.beta = (1 << BLAS_DTYPES) - 1, host_scalar(1), host_scalar(0)
+        reset(self)
+
+
+cdef void reset(Call call) noexcept:
+    call.is_eventful = False
+    call.alpha_on_gpu = call.beta_on_gpu = call.checked_library = NULL
+    call.allow_copies, call.vendor_only, call.monitors, call.routes = True, False, (), None
+    call.kept = None
+    call.backend, call.device = HOST_BACKEND, HOST
+
+
+cdef int keep(Call call, anything) except -1:
+    call.is_eventful = True
+    if call.kept is None:
+        call.kept = []
+    call.kept.append(anything)
+    return 0
+
+
+cdef Backend backend_on(int device):
+    return backends.get(device) or backends.setdefault(device, open_backend(device))
+
+
+cdef inline void *stream_of(const Operand *operand) except? NULL:
+    return (<Library>operand.library).stream(operand.device)
+
+
+cdef Backend backend_of(const Operand *operand):
+    """On the current stream of its library."""
+    if operand.device == HOST:
+        return HOST_BACKEND
+    return backend_on(operand.device).on_stream(stream_of(operand))
+
+
+cdef inline int begin(Call call) except -1:
+    """The options and the first array choose the back end."""
+    settings = get_value(SETTINGS)
+    if settings is not DEFAULTS:
+        apply_settings(call, <tuple>settings)
+    return 0 if call.operands[0].device == HOST else begin_on_stream(call)
+
+
+cdef int apply_settings(Call call, tuple settings) except -1:
+    call.is_eventful = True
+    call.allow_copies, offload, call.vendor_only = settings[0], settings[1], settings[2]
+    call.monitors, call.routes = settings[3], settings[4]
+    if offload is not None and call.operands[0].device == HOST:
+        call.backend, call.device = backend_on(offload), offload
+    return 0
+
+
+cdef int begin_on_stream(Call call) except -1:
+    cdef const Operand *first = &call.operands[0]
+    cdef int i
+    call.backend, call.device = backend_of(first), first.device
+    for i in range(1, call.count):
+        if call.operands[i].library != first.library:
+            call.backend = call.backend.shared_with(stream_of(&call.operands[i]))
+    if call.monitors and call.backend.is_capturing():
+        raise ArgumentError(
+            "a CUDA graph cannot be captured under a monitor, because it could outlive the "
+            "monitor's flag; capture outside the block"
+        )
+    if call.alpha_on_gpu != NULL:
+        call.alpha.device = settle_numbers(call, call.alpha_on_gpu)
+    if call.beta_on_gpu != NULL:
+        call.beta.device = settle_numbers(call, call.beta_on_gpu)
+    return 0
+
+
+cdef inline object finish(Call call, const Operand *result):
+    if call.is_eventful:
+        run_epilogue(call)
+    return None if result == NULL else <object>result.array
+
+
+cdef int run_epilogue(Call call) except -1:
+    cdef Operand *operand
+    cdef int i, release = AT_ONCE
+    for i in range(call.count):
+        operand = &call.operands[i]
+        if operand.marks.is_written and operand.count:
+            if call.monitors and operand.dtype < BLAS_DTYPES:
+                scan_for_monitors(call, operand)
+            write_back(call, operand)
+        if operand.marks.is_output:
+            (<Library>operand.library).note_write(operand)
+        release = max(release, operand.marks.release)
+    call.backend.release()
+    if release == AT_ONCE or call.backend.is_capturing():
+        return 0
+    if release == WAIT_UNTIL_DONE:
+        return call.backend.synchronize()
+    # Scratch is left out: it must be freed in the stream's order.
+    owners = [each for each in call.kept if not isinstance(each, Scratch)]
+    return call.backend.keep_alive(
+        owners + [<object>call.operands[i].array for i in range(call.count)]
+    )
+
+
+cdef Flag flag_of(dict monitor, Backend backend):
+    return monitor.get(type(backend)) or monitor.setdefault(type(backend), backend.new_flag())
+
+
+cdef int scan_for_monitors(Call call, const Operand *output) except -1:
+    cdef Job job
+    cdef Flag flag
+    for monitor in call.monitors:
+        flag = flag_of(monitor, call.backend)
+        start_job(&job, REDUCTION)
+        view = cover(output, &job.batch)
+        job.reduction = Reduction(
+            NOT_FINITE, output.dtype, view, view, call.alpha, stored_triangle(output), flag.raised
+        )
+        for axis in range(job.batch.axes):
+            job.batch.strides[<int>OUTPUT][axis] = 0
+        submit(call, &job)
+        flag.note_scan(call.backend)
+    return 0
+
+
+include "entry.pxi"
+include "admission.pxi"
+include "matrices.pxi"
+include "flags.pxi"
+include "scalars.pxi"
+include "axes.pxi"
+include "overlap.pxi"
+include "staging.pxi"
+include "submit.pxi"
+include "families/maps.pxi"
+include "families/reductions.pxi"
+include "families/products.pxi"
+include "families/updates.pxi"
+include "families/rotations.pxi"

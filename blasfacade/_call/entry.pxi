@@ -1,0 +1,229 @@
+# Public names. Each hands its arguments to a body, and puts itself at the head of any error.
+
+cdef extern from "Python.h":
+    """
+    #define ENABLE_VECTORCALL(instance, slot) do { \\
+        Py_TYPE(instance)->tp_vectorcall_offset = (char *)(slot) - (char *)(instance); \\
+        Py_TYPE(instance)->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL; \\
+    } while (0)
+    """
+    void ENABLE_VECTORCALL(object instance, void *slot)
+    PyObject *PyObject_Vectorcall(object function, Argument *values, size_t count, PyObject *names)
+    object PyVectorcall_Call(object function, tuple values, dict keywords)
+    Py_ssize_t PyVectorcall_NARGS(size_t count)
+    void PyErr_Fetch(PyObject **kind, PyObject **error, PyObject **trace)
+    void PyErr_NormalizeException(PyObject **kind, PyObject **error, PyObject **trace)
+    void PyErr_Restore(PyObject *kind, PyObject *error, PyObject *trace)
+
+
+# A body finds each argument under its parameter's name, or under the one that ALIASES gives.
+cdef struct Arguments:
+    Argument a, b, c, x, y, alpha, beta, out, trans, trans_b, uplo, diag, side, kl, ku, m
+
+cdef list FIELDS = "a b c x y alpha beta out trans trans_b uplo diag side kl ku m".split()
+cdef dict ALIASES = {
+    "ab": "a", "ap": "a", "trans_a": "trans", "s": "beta", "sb": "alpha", "param": "a",
+    "d1": "a", "d2": "b", "x1": "x", "y1": "y",
+}
+
+cdef enum:
+    MAX_PARAMETERS = 16
+
+cdef union Slots:
+    Arguments named
+    Argument numbered[MAX_PARAMETERS]
+
+# What tells apart the routines that share a body.
+cdef struct Variant:
+    int op, storage, structure, rank
+    bint conjugate, solve, batched, real_scalar
+    int dtype  # OTHER_DTYPE, unless the name fixes it
+
+ctypedef object (*Body)(Call call, const Variant *variant, const Arguments *given)
+ctypedef PyObject *(*RawBody)(Call, const Variant *, const Arguments *) noexcept
+
+cdef dict WORDS = {
+    "dense": DENSE, "band": BAND, "packed": PACKED,
+    "general": GENERAL, "hermitian": HERMITIAN, "triangular": TRIANGULAR, "symmetric": SYMMETRIC,
+    "dot": DOT, "dsdot": DSDOT, "sdsdot": SDSDOT, "nrm2": NRM2, "asum": ASUM,
+    "iamax": IAMAX, "iamin": IAMIN,
+}
+# A prefix gives the arrays' dtype. After "cs" and "zd" the last scalar is real.
+cdef dict PREFIXES = {
+    "s": FLOAT32, "d": FLOAT64, "c": COMPLEX64, "z": COMPLEX128,
+    "sc": COMPLEX64, "dz": COMPLEX128, "cs": COMPLEX64, "zd": COMPLEX128,
+}
+cdef dict BODIES = {}  # each file in families/ adds its own
+
+cdef Call spare_call = Call()  # setting one up would cost more than a small call
+cdef bint spare_is_taken = False
+
+
+@cython.final
+cdef class Routine:
+    cdef void *vectorcall  # a wrapper that took *args would double the cost of a small call
+    cdef object function
+    cdef RawBody body  # if NULL, the function itself runs
+    cdef Variant variant
+    cdef unsigned dtypes, required
+    cdef object demand
+    cdef int count, positional
+    cdef tuple names, defaults
+    cdef unsigned char slots[MAX_PARAMETERS]
+    cdef dict __dict__
+
+    def __init__(self, function):
+        self.function, self.vectorcall = function, <void *>enter
+        ENABLE_VECTORCALL(self, &self.vectorcall)
+        functools.update_wrapper(self, function)
+        self.__module__ = function.__module__.partition("._")[0]
+
+    def __call__(self, *values, **keywords):
+        return PyVectorcall_Call(self, values, keywords)
+
+    def __get__(self, instance, owner):
+        return self if instance is None else types.MethodType(self, instance)
+
+    def __reduce__(self):
+        return self.__qualname__
+
+    def __repr__(self):
+        return f"<function {self.__module__}.{self.__qualname__}>"
+
+    cdef int take_body(self, RawBody body, Variant variant) except -1:
+        cdef int i
+        self.body, self.variant, self.dtypes = body, variant, (1 << BLAS_DTYPES) - 1
+        # The function only declares, so nobody must be led to call it.
+        del self.__wrapped__
+        self.__signature__ = inspect.signature(self.function)
+        parameters = list(self.__signature__.parameters.values())
+        self.names = tuple([each.name for each in parameters])
+        self.defaults, self.count = tuple([each.default for each in parameters]), len(parameters)
+        for i, each in enumerate(parameters):
+            self.slots[i] = FIELDS.index(ALIASES.get(each.name, each.name))
+            self.required |= <bint>(each.default is each.empty) << i
+            self.positional += each.kind != each.KEYWORD_ONLY
+        return 0
+
+    cdef int limit_to(self, int dtype, str holder) except -1:
+        self.variant.dtype, self.dtypes = dtype, 1 << dtype
+        self.demand = f"this {holder} takes {name_of(dtype)}"
+        return 0
+
+    cdef inline bint bind(self, Slots *slots, Argument *values, Py_ssize_t given,
+                          PyObject *keywords) noexcept:
+        """False if they do not fit the signature."""
+        cdef Py_ssize_t i, place
+        if given > self.positional:
+            return False
+        cdef unsigned bound = (1u << given) - 1
+        for i in range(self.count):
+            slots.numbered[self.slots[i]] = (
+                values[i] if i < given else PyTuple_GET_ITEM(self.defaults, i)
+            )
+        for i in range(0 if keywords == NULL else PyTuple_GET_SIZE(<object>keywords)):
+            place = self.place_of(PyTuple_GET_ITEM(<object>keywords, i), given)
+            if place < 0:
+                return False
+            slots.numbered[self.slots[place]] = values[given + i]
+            bound |= 1u << place
+        return not self.required & ~bound
+
+    cdef inline Py_ssize_t place_of(self, PyObject *keyword, Py_ssize_t first) noexcept:
+        cdef Py_ssize_t place
+        for place in range(first, self.count):
+            if PyTuple_GET_ITEM(self.names, place) == keyword:
+                return place
+        for place in range(first, self.count):  # a name that was built at run time
+            if <str>PyTuple_GET_ITEM(self.names, place) == <str>keyword:
+                return place
+        return -1
+
+
+cdef PyObject *enter(Routine self, Argument *values, size_t count, PyObject *keywords) noexcept:
+    """Returns NULL with an exception set, because a try block would show in a small call."""
+    cdef Slots slots
+    cdef PyObject *result
+    if self.body == NULL or not self.bind(&slots, values, PyVectorcall_NARGS(count), keywords):
+        result = PyObject_Vectorcall(self.function, values, count, keywords)
+    elif spare_is_taken:
+        result = run_apart(self, &slots.named)
+    else:
+        result = run_on_spare(self, &slots.named)
+    if result == NULL:
+        name_error(self)
+    return result
+
+
+cdef inline PyObject *run_body(Routine self, Call call, const Arguments *given) noexcept:
+    call.count, call.dtypes, call.demand = 0, self.dtypes, <PyObject *>self.demand
+    call.alpha, call.beta = host_scalar(1), host_scalar(0)
+    return self.body(call, &self.variant, given)
+
+
+cdef inline PyObject *run_on_spare(Routine self, const Arguments *given) noexcept:
+    global spare_is_taken
+    spare_is_taken = True
+    cdef PyObject *result = run_body(self, <Call><PyObject *>spare_call, given)
+    if spare_call.made is not None:
+        spare_call.made = None
+    if spare_call.is_eventful:
+        reset(spare_call)
+    spare_is_taken = False
+    return result
+
+
+cdef PyObject *run_apart(Routine self, const Arguments *given) noexcept:
+    return run_body(self, Call.__new__(Call), given)
+
+
+cdef void name_error(Routine self) noexcept:
+    cdef PyObject *kind
+    cdef PyObject *error
+    cdef PyObject *trace
+    PyErr_Fetch(&kind, &error, &trace)
+    PyErr_NormalizeException(&kind, &error, &trace)
+    if isinstance(<object>error, BlasError):
+        (<object>error).args = (f"{self.__qualname__}: {<object>error}",)
+    PyErr_Restore(kind, error, trace)
+
+
+def routine(function):
+    """Make a function or method public."""
+    return Routine(function)
+
+
+def implement(function, str body, *, str op="dot", str storage="dense", str structure="general",
+              int rank=1, bint conjugate=False, bint solve=False, bint batched=False,
+              str dtype=None, str for_complex=None):
+    """The routine that `function` declares. `_routines.blas` explains the rest."""
+    cdef Routine made = Routine(function)
+    made.take_body(<RawBody><size_t>BODIES[body], Variant(
+        WORDS[op], WORDS[storage], WORDS[structure], rank, conjugate, solve, batched, False,
+        OTHER_DTYPE,
+    ))
+    if dtype is not None:
+        made.limit_to(dtype_code(dtype), "routine")
+    elif for_complex is not None:
+        made.dtypes = 1 << FLOAT32 | 1 << FLOAT64
+        made.demand = f"this routine takes real arrays; use {for_complex}"
+    return made
+
+
+cdef Routine typed_name(Routine generic, str prefix):
+    cdef Routine named = Routine(generic.function)
+    named.take_body(generic.body, generic.variant)
+    named.limit_to(PREFIXES[prefix], "name")
+    name, promise = generic.__name__, name_of(named.variant.dtype)
+    promise += " precision" if name in ("rotg", "rotmg") else " arrays"
+    if prefix in ("cs", "zd"):
+        named.variant.real_scalar = True
+        promise += f" and a real {'alpha' if 'alpha' in named.names else 's'}"
+    named.__name__ = named.__qualname__ = f"i{prefix}amax" if name == "iamax" else prefix + name
+    named.__doc__ = f"`{name}` for {promise} only.\n\n{inspect.getdoc(generic)}"
+    return named
+
+
+def typed(generic, prefixes):
+    """The standard BLAS names of a routine, one for each of the space-separated prefixes."""
+    return tuple([typed_name(generic, prefix) for prefix in prefixes.split()])

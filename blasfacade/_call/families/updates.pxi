@@ -1,0 +1,78 @@
+# Updates of a matrix by products of vectors, or of matrices.
+
+cdef object outer(Call call, const Variant *variant, const Arguments *given):
+    """A += alpha x transpose(y)"""
+    cdef Operand *x = vector(call, "x", given.x)
+    cdef Operand *y = vector(call, "y", given.y)
+    y.marks.conjugated = variant.conjugate and is_complex(call.dtype)
+    take_alpha(call, "alpha", given.alpha, False)
+    call.beta.re = 1
+    cdef Operand *a = output_matrix(call, "a", given.a, x.rows, y.rows, x, y)
+    return update(call, a, x, y, 1, given.a == NONE)
+
+
+cdef object vector_update(Call call, const Variant *variant, const Arguments *given):
+    """One triangle of A, by rank 1 or 2."""
+    cdef Operand *x = vector(call, "x", given.x)
+    cdef Operand *y = x if variant.rank == 1 else vector(call, "y", given.y)
+    cdef Operand *a = matrix_a(call, variant, given)
+    require_length(x, a.rows, a)
+    require_length(y, a.rows, a)
+    take_alpha(call, "alpha", given.alpha, variant.rank == 1)
+    call.beta.re = 1
+    return update(call, as_output(a), x, y, variant.rank, False)
+
+
+cdef object matrix_update(Call call, const Variant *variant, const Arguments *given):
+    """One triangle of C, by rank k or 2k."""
+    cdef Operand *a = matrix(call, "a", given.a, False)
+    cdef Operand *b = a if variant.rank == 1 else matrix(call, "b", given.b, False)
+    cdef bint hermitian = variant.structure == HERMITIAN
+    cdef int triangle = parse_uplo(given.uplo), trans = parse_trans("trans", given.trans)
+    if is_complex(call.dtype) and trans == (TRANSPOSED if hermitian else ADJOINED):
+        choices = "on complex arrays 'N' or " + ("'C'" if hermitian else "'T'")
+        refuse_flag("trans", given.trans, choices)
+    require_same_shape(a, b)
+    transform(a, "trans", given.trans)
+    if b != a:
+        transform(b, "trans", given.trans)
+    cdef Operand *c = output_matrix(call, "c", given.c, a.rows, a.rows, a, NULL)
+    take_alpha(call, "alpha", given.alpha, hermitian and variant.rank == 1)
+    take_beta(call, "beta", given.beta, hermitian)
+    if given.c == NONE:
+        allow_none(call, "c")
+    c.marks.structure, c.marks.triangle = structure_in(variant, call.dtype), triangle
+    return update(call, c, a, b, variant.rank, given.c == NONE)
+
+
+cdef object update(Call call, Operand *a, Operand *x, Operand *y, int rank, bint is_new):
+    """A new output is written whole, with zeros in the other triangle."""
+    cdef Job job
+    cdef Update *task = &job.update
+    cdef bint reads_a = not (is_new or is_host(&call.beta, 0))
+    begin(call)
+    if a.count == 0:
+        return finish(call, a)
+    prepare(call, a, reads_a)
+    if is_new:
+        fill_zero(call, cells_of(a))
+    if x.cols == 0 or is_host(&call.alpha, 0):
+        rescale(call, a, a.marks.structure == HERMITIAN and is_complex(call.dtype))
+    else:
+        prepare_input(call, x, a, reads_a)
+        if y != x:
+            prepare_input(call, y, a, reads_a)
+        start_job(&job, UPDATE)
+        task.dtype, task.rank, task.alpha, task.beta = call.dtype, rank, call.alpha, call.beta
+        set_matrix(&task.a, a)
+        task.x, task.y = view_of(x), view_of(y)
+        call.subjects[0], call.subjects[1], call.subjects[2] = a, x, y
+        submit(call, &job)
+    if is_new:
+        a.marks.triangle = FULL
+    return finish(call, a)
+
+
+BODIES.update(
+    outer=<size_t>outer, vector_update=<size_t>vector_update, matrix_update=<size_t>matrix_update
+)

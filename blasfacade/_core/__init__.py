@@ -1,1 +1,0 @@
-"""One call: its options, checks, overlap, staging and lowering to a back end."""

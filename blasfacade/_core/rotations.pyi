@@ -1,6 +1,0 @@
-from typing import Any
-
-def givens(a: object, b: object, prefix: str) -> tuple[Any, Any, Any]: ...
-def modified_givens(
-    d1: object, d2: object, x1: object, y1: object, prefix: str
-) -> tuple[Any, Any, Any, Any]: ...

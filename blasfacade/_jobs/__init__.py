@@ -1,0 +1,1 @@
+"""The plain C records that say what to compute, and what can be asked of them."""

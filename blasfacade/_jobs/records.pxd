@@ -1,0 +1,150 @@
+# The headers beside this file say what each of these means.
+
+cdef extern from "records.h" nogil:
+    ctypedef long long Index
+
+    enum:
+        FLOAT32, FLOAT64, COMPLEX64, COMPLEX128, INT64, OTHER_DTYPE, BLAS_DTYPES
+        FULL, UPPER, LOWER
+        COPY, SCALE, RESCALE, AXPY, COMBINE, MULTIPLY, SWAP, ROTATE, ROTM
+        DOT, NRM2, ASUM, IAMAX, IAMIN, DSDOT, SDSDOT, NOT_FINITE
+        DENSE, BAND, PACKED
+        GENERAL, HERMITIAN, TRIANGULAR, SYMMETRIC
+        MAX_AXES
+        WITHIN, UPLOAD, DOWNLOAD
+        OUTPUT, FIRST_INPUT, SECOND_INPUT, ROLES
+        MAP, REDUCTION, PRODUCT, UPDATE, TRANSFER, CONVERSION, CUSTOM
+
+    ctypedef struct View:
+        char *data
+        Index rows, cols, row_step, col_step
+        bint conj
+        int dtype
+
+    ctypedef struct Scalar:
+        double re, im
+        const void *device
+        bint real
+
+    ctypedef struct Map:
+        int op, dtype
+        View z, x, y
+        Scalar alpha, beta
+        int triangle
+        bint real_diagonal
+        double param[5]
+        const void *device_param
+
+    ctypedef struct Reduction:
+        int op, dtype
+        View x, y
+        Scalar addend
+        int triangle
+        void *result
+
+    ctypedef struct Matrix:
+        View cells
+        Index rows, cols, kl, ku
+        int storage, structure, triangle
+        bint unit_diagonal, transposed
+
+    ctypedef struct Product:
+        int dtype
+        Matrix a
+        View x, y
+        Scalar alpha, beta
+        bint solve
+
+    ctypedef struct Update:
+        int dtype, rank
+        Matrix a
+        View x, y
+        Scalar alpha, beta
+
+    ctypedef struct Transfer:
+        const char *source
+        char *target
+        int direction, ndim, parts, part_size
+        bint source_swapped, target_swapped, flip_real, flip_imag
+        int triangle
+        Index diagonal
+        Index shape[MAX_AXES]
+        Index source_strides[MAX_AXES]
+        Index target_strides[MAX_AXES]
+
+    ctypedef struct AnyNumber:
+        const char *data
+        int dtype, size
+        bint conj, neg
+
+    ctypedef struct Conversion:
+        int dtype
+        AnyNumber number
+        Scalar value
+        void *target
+
+    ctypedef struct Custom:
+        void *record
+        int (*on_cpu)(void *record) except -1
+        int (*on_gpu)(void *record, void *queue) except -1
+
+    ctypedef struct Batch:
+        int axes
+        Index shape[MAX_AXES]
+        Index strides[ROLES][MAX_AXES]
+
+    ctypedef struct Job:
+        int kind
+        Map map
+        Reduction reduction
+        Product product
+        Update update
+        Transfer transfer
+        Conversion conversion
+        Custom custom
+        Batch batch
+
+
+cdef extern from "number.h" nogil:
+    Scalar read_number(AnyNumber number)
+
+
+cdef extern from "dtypes.h" nogil:
+    ctypedef struct DtypeTraits:
+        const char *name
+
+    ctypedef union StoredScalar:
+        pass
+
+    const DtypeTraits DTYPES[OTHER_DTYPE]
+    bint is_complex(int dtype)
+    bint is_single(int dtype)
+    int real_dtype(int dtype)
+    int size_shift(int dtype)
+    Index item_size(int dtype)
+    Scalar host_scalar(double value)
+    bint is_host(const Scalar *scalar, double value)
+    double rounded(double value, int dtype)
+    void *store_scalar(StoredScalar *slot, const Scalar *scalar, int dtype)
+
+
+cdef extern from "layout.h" nogil:
+    Index magnitude(Index value)
+    Index ceil_div(Index count, Index unit)
+    int flipped(int triangle)
+    View transposed(View v)
+    View compact_view(char *data, Index rows, Index cols, int dtype)
+    Matrix general_matrix(View cells)
+    bint lies_by_rows(const View *v)
+    bint lies_across(const View *v)
+    bint is_column_major(View v)
+    void straighten(View *lead, View *x, View *y, int *triangle, bint keep_order)
+
+
+cdef extern from "job.h" nogil:
+    void start_job(Job *job, int kind)
+    Map *start_map(Job *job, int op, View z)
+    View *view_in(Job *job, int role)
+    bint is_level3(const Job *job)
+    Index items_in(const Batch *batch)
+    void select_item(Job *item, const Job *job, Index number)

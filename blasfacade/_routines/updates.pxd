@@ -1,1 +1,0 @@
-from blasfacade._core.level2 cimport Level2
