@@ -344,27 +344,27 @@ def test_an_infinite_factor_reaches_only_its_own_column(new):
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])
 def test_real_factors_scale_the_parts_apart(dtype):
     for n in (3, 400):
-        a, x = np.eye(n, dtype=dtype), np.zeros(n, dtype)
+        a, x = np.eye(n, dtype=dtype), np.broadcast_to(np.zeros(1, dtype), n)
         for multiply in (bf.gemv, partial(bf.hemv, uplo="U")):
             y = np.full(n, complex(np.inf, 1), dtype)
             assert (multiply(a, x, y, 3, 2) == complex(np.inf, 2)).all()
 
 
-@pytest.mark.parametrize("rows, order, error", [(2, "C", 2e-5), (2, "F", 4e-6), (200, "F", 4e-6)])
-def test_long_float32_rows_are_added_in_double(rows, order, error):
+@pytest.mark.parametrize("rows, order", [(2, "C"), (2, "F"), (200, "F")])
+def test_long_float32_rows_are_added_in_double(rows, order):
     n = 2**22 // rows
-    a, x = np.full((rows, n), 0.1, "float32", order), np.ones(n, "float32")
-    assert_allclose(bf.gemv(a, x), n * float(a[0, 0]), rtol=error)
+    a = np.full((rows, n), 0.1, "float32", order)
+    x = np.broadcast_to(np.float32(1), n)  # which SciPy cannot take
+    assert_allclose(bf.gemv(a, x), n * float(a[0, 0]), rtol=4e-6)
 
 
 @each_dtype
 def test_asum_gives_the_same_bits_at_any_address(dtype):
-    x, space = random(20_001, dtype), np.full(20_100, np.nan, dtype)
-    sums = set()
+    x, sums = random((2, 10_001), dtype), set()
     for start in range(17):
-        space[start : start + len(x)] = x
-        sums.add(bf.asum(space[start : start + len(x)]))
-        space[start] = np.nan
+        block = np.full((2, 10_100), np.nan, dtype)[:, start : start + 10_001]
+        block[...] = x
+        sums.add(bf.asum(block))  # SciPy takes no blocks
     assert len(sums) == 1
 
 

@@ -91,7 +91,8 @@ def test_members_get_the_mask_that_the_process_had_at_import(narrowed):
     if len(everywhere) < 2:
         pytest.skip("needs two processors")
     program = f"""
-        import os
+        import os, threading
+        threading.Thread().start()  # ThreadSanitizer starts a thread of its own with the first
         if {narrowed == "before"}:
             os.sched_setaffinity(0, [{min(everywhere)}])
         import numpy as np, blasfacade as bf

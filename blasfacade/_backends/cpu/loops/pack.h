@@ -114,7 +114,11 @@ INLINE Pack load(const Number *source, int count) {
 #endif
         return whole;
     }
-#if PACK_BYTES == 64
+#if PACK_BYTES == 64 && defined(__clang__)
+    double __attribute__((vector_size(32))) half;
+    if (bytes == 32)
+        return memcpy(&half, source, 32), (Pack)(Doubles){half[0], half[1], half[2], half[3]};
+#elif PACK_BYTES == 64
     if (bytes == 32) __asm__("vmovups %1, %t0" : "=v"(whole) : "m"(*(const char(*)[32])source));
     if (bytes == 16) __asm__("vmovups %1, %x0" : "=v"(whole) : "m"(*(const char(*)[16])source));
     if (bytes >= 16) return whole;
@@ -241,7 +245,8 @@ typedef struct { Pack straight, crossed; int real; } Factor;
 
 INLINE Factor split_factor(Split parts, int real, int conj_pack) {
     Mask signs = conjugation(conj_pack);
-    return (Factor){flip(parts.re, signs), swap_parts(flip(parts.im, signs ^ conjugation(1))), real};
+    Pack crossed = swap_parts(flip(parts.im, signs ^ conjugation(1)));
+    return (Factor){flip(parts.re, signs), crossed, real};
 }
 
 INLINE Factor factor(Scalar scalar, int conj_pack) {

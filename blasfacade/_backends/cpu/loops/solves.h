@@ -17,10 +17,11 @@ INLINE Pack divide(Pack x, Pack by) {
         Complex quotient = divide_any((Complex){x[0], x[1]}, (Complex){by[0], by[1]});
         return (Pack){quotient.re, quotient.im};
     }
-    Pack squares = by * by, conjugate = flip(by, conjugation(1));
+    Pack squares = by * by;
+    Factor conjugate = split_factor(split(flip(by, conjugation(1))), 0, 0);
     /* The ones keep unused lanes from dividing 0 by 0. */
     Pack unused = keep(spread(1), ~below(1, 0));
-    return times(split_factor(split(conjugate), 0, 0), x) / (squares + swap_parts(squares) + unused);
+    return times(conjugate, x) / (squares + swap_parts(squares) + unused);
 }
 
 /* Solves for a run of unknowns, a row at a time. `sums`, if any, hold the terms of earlier runs. */
