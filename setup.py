@@ -19,7 +19,12 @@ C_FOLDERS = {
 }
 INCLUDES = [np.get_include(), PACKAGE, PACKAGE / "_jobs", BACKENDS / "cuda/kernels"]
 FLAGS = ["-g0", "-fvisibility=hidden", "-fno-math-errno", "-Wno-unused-function"]
-FLAGS += ["-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION"]
+FLAGS += [f"-D{name}=NPY_2_0_API_VERSION" for name in ("NPY_NO_DEPRECATED_API", "NPY_TARGET_VERSION")]
+LOOP_FOLDERS, FOR_LOOPS = ("loops", "native"), ["-O3"]
+# Elsewhere vectors only pair fields that were just stored one by one, and stall.
+FOR_REST = ["-O2", "-fno-tree-vectorize", "-fno-tree-slp-vectorize"]
+# Cython cannot mark a function as cold, and one that is inlined slows its caller's entry.
+FOR_REST += ["-fno-inline-functions", "-fno-inline-functions-called-once"]
 CYTHON = [sys.executable, "-m", "cython", "-3", "-I", "."]
 CYTHON += ["-X", "auto_pickle=False,binding=False,cdivision=True,embedsignature=False"]
 
@@ -55,7 +60,7 @@ class BuildInParallel(build_ext):
                 [str(c_file)],
                 self.build_temp,
                 include_dirs=list(map(str, INCLUDES)),
-                extra_postargs=["-O2" if is_cython else "-O3", *FLAGS],
+                extra_postargs=[*FLAGS, *(FOR_LOOPS if c_file.parent.name in LOOP_FOLDERS else FOR_REST)],
             )
         return made
 

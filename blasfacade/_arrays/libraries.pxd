@@ -10,9 +10,9 @@ cdef extern from "_arrays/operand.h":
         AT_ONCE, KEEP_UNTIL_DONE, WAIT_UNTIL_DONE
 
     ctypedef struct Marks:
-        char read_only, swapped, conj, neg, release
-        char is_output, is_written, upright, transposed, conjugated
-        char storage, structure, triangle, unit_diagonal
+        bint read_only, swapped, conj, neg, misaligned
+        bint is_output, is_written, transposed, conjugated, unit_diagonal
+        int release, upright, storage, structure, triangle
 
     ctypedef struct Operand:
         PyObject *name
@@ -22,7 +22,7 @@ cdef extern from "_arrays/operand.h":
         Marks marks
         char *data
         int ndim, dtype, itemsize, device
-        Index count, low, high, misalignment
+        Index count, low, high
         Index rows, cols, kl, ku
         Index shape[MAX_AXES]
         Index strides[MAX_AXES]
@@ -36,13 +36,15 @@ cdef extern from "_arrays/operand.h":
     View vector_of(const Operand *operand)
     View cells_of(const Operand *operand)
     View view_of(const Operand *operand)
+    void set_item(View *item, const Operand *operand, int rank)
     void set_matrix(Matrix *a, const Operand *operand)
     AnyNumber number_of(const Operand *operand)
 
 
 cdef extern from "_arrays/ndarray.h":
     int blas_dtype(int type_number)
-    void read_ndarray(Operand *operand)
+    void read_ndarray(Operand *operand, int ndim)
+    bint read_plain_ndarray(Operand *operand)
     object new_ndarray(int ndim, const Index *shape, int dtype, bint fortran)
     object ndarray_over(const Operand *operand, char *data, cnp.dtype dtype)
     object numpy_scalar(const void *value, int dtype)

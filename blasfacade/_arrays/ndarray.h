@@ -13,31 +13,35 @@ static const int TYPE_NUMBERS[] = {
 
 /* OTHER_DTYPE for any but the four. */
 HOT int blas_dtype(int type_number) {
-    return type_number == NPY_DOUBLE    ? FLOAT64
-           : type_number == NPY_FLOAT   ? FLOAT32
-           : type_number == NPY_CDOUBLE ? COMPLEX128
-           : type_number == NPY_CFLOAT  ? COMPLEX64
-                                        : OTHER_DTYPE;
+    static const char DTYPE_OF[] = {FLOAT32, FLOAT64, OTHER_DTYPE, COMPLEX64, COMPLEX128};
+    _Static_assert(NPY_DOUBLE == NPY_FLOAT + 1 && NPY_CDOUBLE == NPY_FLOAT + 4, "NumPy's order");
+    unsigned place = type_number - NPY_FLOAT;
+    return place < sizeof DTYPE_OF ? DTYPE_OF[place] : OTHER_DTYPE;
 }
 
-HOT void read_axes(Operand *operand, PyArrayObject *array, int ndim) {
-    for (int axis = 0; axis < ndim; axis++) {
-        operand->shape[axis] = PyArray_DIM(array, axis);
-        operand->strides[axis] = PyArray_STRIDE(array, axis);
-    }
-    measure_axes(operand, operand->ndim = ndim);
-}
-
-/* Fills in and measures the memory. Any dtype but the four is left as OTHER_DTYPE. */
-HOT void read_ndarray(Operand *operand) {
+/* Fills in the memory. Any dtype but the four is left as OTHER_DTYPE. */
+HOT void read_ndarray(Operand *operand, int ndim) {
     PyArrayObject *array = (PyArrayObject *)operand->array;
-    operand->data = PyArray_BYTES(array), operand->device = HOST;
+    const npy_intp *shape = PyArray_DIMS(array), *strides = PyArray_STRIDES(array);
+    operand->marks = (Marks){!PyArray_ISWRITEABLE(array)};
+    operand->data = PyArray_BYTES(array), operand->device = HOST, operand->ndim = ndim;
     operand->dtype = blas_dtype(PyArray_TYPE(array)), operand->itemsize = PyArray_ITEMSIZE(array);
-    operand->marks.read_only = !PyArray_ISWRITEABLE(array);
-    operand->marks.swapped = PyArray_ISBYTESWAPPED(array);
-    if (PyArray_NDIM(array) == 1) read_axes(operand, array, 1);
-    else if (PyArray_NDIM(array) == 2) read_axes(operand, array, 2);
-    else read_axes(operand, array, PyArray_NDIM(array));
+    for (int axis = 0; axis < ndim; axis++)
+        operand->shape[axis] = shape[axis], operand->strides[axis] = strides[axis];
+}
+
+/* Reads and measures a vector or a matrix of NumPy's own class, or returns 0. */
+HOT int read_plain_ndarray(Operand *operand) {
+    PyArrayObject *array = (PyArrayObject *)operand->array;
+    if (!PyArray_CheckExact(array) || !PyArray_ISBEHAVED_RO(array)) return 0;
+    if (blas_dtype(PyArray_TYPE(array)) == OTHER_DTYPE) return 0;
+    if (PyArray_NDIM(array) == 1) read_ndarray(operand, 1), operand->count = operand->shape[0];
+    else if (PyArray_NDIM(array) != 2) return 0;
+    else read_ndarray(operand, 2), operand->count = operand->shape[0] * operand->shape[1];
+    operand->low = (Index)operand->data;
+    operand->high = operand->low + operand->count * operand->itemsize;
+    if (!PyArray_ISONESEGMENT(array)) measure(operand);
+    return 1;
 }
 
 static inline PyObject *new_ndarray(int ndim, const Index *shape, int dtype, int fortran) {
@@ -56,7 +60,7 @@ static inline PyObject *ndarray_over(const Operand *operand, char *data, PyArray
     DO(FLOAT64, Double) DO(FLOAT32, Float) DO(COMPLEX128, CDouble) DO(COMPLEX64, CFloat)
 
 /* Of one of the four dtypes. */
-static inline PyObject *numpy_scalar(const void *value, int dtype) {
+HOT PyObject *numpy_scalar(const void *value, int dtype) {
 #define MAKE(code, Name)                                                                           \
     if (dtype == code) {                                                                           \
         PyObject *made = PyArrayScalar_New(Name);                                                  \
@@ -71,7 +75,7 @@ static inline PyObject *numpy_scalar(const void *value, int dtype) {
 HOT int read_common_number(PyObject *value, Scalar *scalar) {
     PyTypeObject *type = Py_TYPE(value);
     int overflow = 0;
-    *scalar = host_scalar(0);
+    scalar->im = 0, scalar->device = NULL, scalar->real = 1;
     if (type == &PyFloat_Type) return scalar->re = PyFloat_AS_DOUBLE(value), 1;
     if (type == &PyLong_Type)
         return scalar->re = PyLong_AsLongAndOverflow(value, &overflow), !overflow;

@@ -3,9 +3,11 @@
 @cython.final
 cdef class NumPyLibrary(Library):
     cdef object describe(self, Operand *operand):
-        read_ndarray(operand)
+        cdef cnp.ndarray array = <cnp.ndarray>operand.array
+        read_ndarray(operand, cnp.PyArray_NDIM(array))
+        operand.marks.swapped = cnp.PyArray_ISBYTESWAPPED(array)
         if operand.dtype == OTHER_DTYPE:
-            operand.dtype = dtype_code((<object>operand.array).dtype.name)
+            operand.dtype = dtype_code(array.dtype.name)
 
     cdef object empty(self, const Operand *like, int ndim, const Index *shape, int dtype,
                       bint fortran):

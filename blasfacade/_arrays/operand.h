@@ -10,14 +10,13 @@ enum { HOST = -1 };
 /* How a call on a GPU lets go of an array whose owner's stream it cannot know. */
 enum { AT_ONCE, KEEP_UNTIL_DONE, WAIT_UNTIL_DONE };
 
-/* Everything that is zero for most operands, so that two stores clear it. */
+/* Everything that is zero for most operands, in one word so that it is cleared and tested fast. */
 typedef struct {
-    /* From its library. */
-    char read_only, swapped, conj, neg, release;
+    /* From its library, and from `measure`. */
+    unsigned read_only : 1, swapped : 1, conj : 1, neg : 1, release : 2, misaligned : 1;
     /* Its part in the call. records.h explains the last four. */
-    char is_output, is_written, upright, transposed, conjugated;
-    char storage, structure, triangle, unit_diagonal;
-    char unused[2];
+    unsigned is_output : 1, is_written : 1, upright : 2, transposed : 1, conjugated : 1;
+    unsigned storage : 2, structure : 2, triangle : 2, unit_diagonal : 1;
 } Marks;
 
 typedef struct Operand {
@@ -28,15 +27,12 @@ typedef struct Operand {
     /* The memory. Strides count bytes. */
     char *data;
     int ndim, dtype, itemsize, device;
-    /* Set by `measure`: its elements, the bytes that they span, and any bits that misalign them. */
-    Index count, low, high, misalignment;
+    Index count, low, high; /* set by `measure`: its elements, and the bytes that they span */
 
     /* Of the matrix that it stands for, after any transposition. A vector has `rows` only. */
     Index rows, cols, kl, ku;
     Index shape[MAX_AXES], strides[MAX_AXES];
 } Operand;
-
-#define HOT static inline __attribute__((always_inline))
 
 HOT void start_operand(Operand *operand, PyObject *name, PyObject *array, PyObject *library) {
     operand->name = name, operand->array = array, operand->library = library;
@@ -48,25 +44,23 @@ HOT Index alignment_of(const Operand *operand) {
     return operand->itemsize >> (operand->device == HOST && is_complex(operand->dtype));
 }
 
-HOT void measure_axes(Operand *operand, int ndim) {
+static APART void measure(Operand *operand) {
     Index count = 1, low = (Index)operand->data, high = low + operand->itemsize, steps = 0;
-    for (int axis = 0; axis < ndim; axis++) {
+    for (int axis = 0; axis < operand->ndim; axis++) {
         Index length = operand->shape[axis], stride = length > 1 ? operand->strides[axis] : 0;
         Index reach = (length - 1) * stride;
         low += least(reach, 0), high += most(reach, 0), steps |= stride;
         __builtin_mul_overflow(count, length, &count); /* an empty array's other axes may be vast */
     }
     operand->count = count, operand->low = low, operand->high = high;
-    operand->misalignment = ((Index)operand->data & (alignment_of(operand) - 1)) |
-                            (steps & (operand->itemsize - 1));
+    operand->marks.misaligned = ((Index)operand->data & (alignment_of(operand) - 1)) ||
+                                (steps & (operand->itemsize - 1));
 }
-
-static inline void measure(Operand *operand) { measure_axes(operand, operand->ndim); }
 
 /* Can it be handed to a back end as it lies? */
 HOT int is_usable(const Operand *operand) {
     const Marks *is = &operand->marks;
-    return !(operand->misalignment | is->swapped | is->neg | (is->conj & is->is_output));
+    return !(is->misaligned || is->swapped || is->neg || (is->conj && is->is_output));
 }
 
 /* Is it contiguous and in C order? */
@@ -104,14 +98,22 @@ HOT View cells_of(const Operand *operand) {
 
 /* The cells of a dense operand, with its transposition applied. */
 HOT View view_of(const Operand *operand) {
-    return operand->marks.transposed ? transposed(cells_of(operand)) : cells_of(operand);
+    View cells = cells_of(operand);
+    return operand->marks.transposed ? transposed(cells) : cells;
+}
+
+/* One item of a batch, which has so many axes. */
+HOT void set_item(View *item, const Operand *operand, int rank) {
+    if (rank == 1) set_view(item, vector_of(operand));
+    else set_view(item, view_of(operand));
 }
 
 /* The matrix that a usable operand stands for. */
 HOT void set_matrix(Matrix *a, const Operand *operand) {
     const Marks *is = &operand->marks;
     int dense = is->storage == DENSE, keeps_flag = is->transposed && !dense;
-    a->cells = dense ? view_of(operand) : cells_of(operand);
+    View cells = cells_of(operand);
+    set_view(&a->cells, is->transposed && dense ? transposed(cells) : cells);
     a->rows = keeps_flag ? operand->cols : operand->rows;
     a->cols = keeps_flag ? operand->rows : operand->cols;
     a->kl = is->storage == BAND ? operand->kl : 0, a->ku = is->storage == BAND ? operand->ku : 0;

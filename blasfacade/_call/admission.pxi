@@ -1,28 +1,22 @@
 # Admitting arrays of any shape. Each check is tiny, and a function apart writes its message.
 
-cdef inline str called(const Operand *operand):
+cdef str called(const Operand *operand):
     return <str>operand.name
 
 
-cdef inline tuple shape_of(const Operand *operand):
+cdef tuple shape_of(const Operand *operand):
     return as_tuple(operand.shape, operand.ndim)
 
 
-cdef inline Operand *describe(Call call, name, Argument array) except NULL:
+cdef Operand *describe(Call call, name, Argument array) except NULL:
     """In the next free place, which it keeps only if it then joins the call."""
-    cdef Operand *operand = &call.operands[call.count]
+    cdef Operand *operand = call.next
     start_operand(operand, <PyObject *>name, array, <PyObject *>NUMPY)
-    if cnp.PyArray_CheckExact(<object>array):
-        read_ndarray(operand)
-        if operand.dtype != OTHER_DTYPE:
-            return operand
-    return ask_library(call, operand)
-
-
-cdef Operand *ask_library(Call call, Operand *operand) except NULL:
-    library = library_of(<object>operand.array)
+    if read_plain_ndarray(operand):
+        return operand
+    library = library_of(<object>array)
     if library is None:
-        raise not_an_array(called(operand), <object>operand.array)
+        raise not_an_array(name, <object>array)
     call.is_eventful, operand.library = True, <PyObject *>library
     if call.checked_library != operand.library:
         library.check_mode()
@@ -38,12 +32,25 @@ cdef inline Operand *join(Call call, Operand *operand) except NULL:
     """Admit the operand just described, with any dtype."""
     if operand.device != call.operands[0].device:
         refuse_device(operand, &call.operands[0])
-    call.count += 1
+    call.next += 1
     return operand
 
 
-cdef inline Operand *admit(Call call, name, Argument array) except NULL:
+cdef Operand *admit(Call call, name, Argument array) except NULL:
     """An array of the call's dtype and device."""
+    cdef Operand *operand = call.next
+    start_operand(operand, <PyObject *>name, array, <PyObject *>NUMPY)
+    if not (
+        read_plain_ndarray(operand)
+        and call.dtypes >> operand.dtype & 1
+        and call.operands[0].device == HOST
+    ):
+        return admit_any(call, name, array)
+    call.dtype, call.dtypes, call.next = operand.dtype, 1 << operand.dtype, operand + 1
+    return operand
+
+
+cdef Operand *admit_any(Call call, name, Argument array) except NULL:
     cdef Operand *operand = describe(call, name, array)
     if not call.dtypes >> operand.dtype & 1:
         refuse_dtype(call, operand)
@@ -92,7 +99,7 @@ cdef int refuse_device(const Operand *operand, const Operand *first) except -1:
 cdef int refuse_dtype(Call call, const Operand *operand) except -1:
     cdef const Operand *first = &call.operands[0]
     found = f"{called(operand)} is {dtype_name(operand)}"
-    if call.count and operand.dtype < BLAS_DTYPES:
+    if operand != first and operand.dtype < BLAS_DTYPES:
         raise DTypeError(
             f"{found}, but {called(first)} is {dtype_name(first)}; a call takes one dtype"
         )

@@ -15,7 +15,8 @@ cdef enum:
 @cython.final
 @cython.no_gc
 cdef class Call:
-    cdef int count, dtype  # the first operand fixes the dtype and the device
+    cdef Operand *next  # the first of `operands` that is free
+    cdef int dtype  # the first operand fixes the dtype and the device
     cdef unsigned dtypes  # a bit for each that the next operand may have
     cdef PyObject *demand  # says in a message which the first may have, if not NULL
     cdef Scalar alpha, beta
@@ -29,11 +30,16 @@ cdef class Call:
     cdef PyObject *checked_library
     cdef list kept  # alive until the call ends
     cdef bint allow_copies, vendor_only
-    cdef object monitors, routes
+    cdef tuple monitors
+    cdef list routes
     cdef Backend backend
     cdef int device
 
     cdef Operand operands[MAX_OPERANDS]
+
+
+cdef inline int count_operands(Call call) noexcept:
+    return call.next - call.operands
 
 
 # The steps of a call, in order, for `nn`.

@@ -1,7 +1,19 @@
 from collections.abc import Callable
-from typing import Any, TypeVar
+from contextvars import ContextVar
+from typing import Any, Self, TypeVar, final
 
 _F = TypeVar("_F", bound=Callable[..., Any])
+
+SETTINGS: ContextVar[Settings | None]
+
+@final
+class Settings:
+    allow_copies: bool
+    vendor_only: bool
+    offload: int | None
+    monitors: tuple[dict[type, Any], ...]
+    routes: list[str] | None
+    def __new__(cls, inherited: Settings | None) -> Self: ...
 
 def routine(function: _F) -> _F: ...
 def implement(

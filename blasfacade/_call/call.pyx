@@ -15,6 +15,7 @@ from blasfacade._arrays.libraries cimport *
 from blasfacade._backends.backend cimport *
 from blasfacade._jobs.records cimport *
 
+import contextvars
 import functools
 import inspect
 import numbers
@@ -24,13 +25,19 @@ import types
 import numpy as np
 
 from blasfacade._backends import open_backend
-from blasfacade._call import options
 from blasfacade._errors import ArgumentError, BlasError, DeviceError, DTypeError, ShapeError
+
+
+cdef extern from *:
+    """
+    /* In this module `inline` is an order. */
+    #undef CYTHON_INLINE
+    #define CYTHON_INLINE inline __attribute__((always_inline))
+    """
 
 cnp.import_array()
 
 cdef Argument NONE = <Argument>None
-cdef object SETTINGS = options.SETTINGS, DEFAULTS = options.DEFAULTS
 cdef Backend HOST_BACKEND = open_backend(HOST)
 cdef dict backends = {HOST: HOST_BACKEND}
 
@@ -40,6 +47,7 @@ cdef dict backends = {HOST: HOST_BACKEND}
 cdef class Call:
     def __cinit__(self):
         self.dtypes, self.alpha, self.beta = (1 << BLAS_DTYPES) - 1, host_scalar(1), host_scalar(0)
+        self.next = self.operands
         reset(self)
 
 
@@ -63,7 +71,7 @@ cdef Backend backend_on(int device):
     return backends.get(device) or backends.setdefault(device, open_backend(device))
 
 
-cdef inline void *stream_of(const Operand *operand) except? NULL:
+cdef void *stream_of(const Operand *operand) except? NULL:
     return (<Library>operand.library).stream(operand.device)
 
 
@@ -76,26 +84,16 @@ cdef Backend backend_of(const Operand *operand):
 
 cdef inline int begin(Call call) except -1:
     """The options and the first array choose the back end."""
-    settings = get_value(SETTINGS)
-    if settings is not DEFAULTS:
-        apply_settings(call, <tuple>settings)
+    if settings_alive:
+        apply_settings(call)
     return 0 if call.operands[0].device == HOST else begin_on_stream(call)
-
-
-cdef int apply_settings(Call call, tuple settings) except -1:
-    call.is_eventful = True
-    call.allow_copies, offload, call.vendor_only = settings[0], settings[1], settings[2]
-    call.monitors, call.routes = settings[3], settings[4]
-    if offload is not None and call.operands[0].device == HOST:
-        call.backend, call.device = backend_on(offload), offload
-    return 0
 
 
 cdef int begin_on_stream(Call call) except -1:
     cdef const Operand *first = &call.operands[0]
     cdef int i
     call.backend, call.device = backend_of(first), first.device
-    for i in range(1, call.count):
+    for i in range(1, count_operands(call)):
         if call.operands[i].library != first.library:
             call.backend = call.backend.shared_with(stream_of(&call.operands[i]))
     if call.monitors and call.backend.is_capturing():
@@ -119,7 +117,7 @@ cdef inline object finish(Call call, const Operand *result):
 cdef int run_epilogue(Call call) except -1:
     cdef Operand *operand
     cdef int i, release = AT_ONCE
-    for i in range(call.count):
+    for i in range(count_operands(call)):
         operand = &call.operands[i]
         if operand.marks.is_written and operand.count:
             if call.monitors and operand.dtype < BLAS_DTYPES:
@@ -136,31 +134,11 @@ cdef int run_epilogue(Call call) except -1:
     # Scratch is left out: it must be freed in the stream's order.
     owners = [each for each in call.kept if not isinstance(each, Scratch)]
     return call.backend.keep_alive(
-        owners + [<object>call.operands[i].array for i in range(call.count)]
+        owners + [<object>call.operands[i].array for i in range(count_operands(call))]
     )
 
 
-cdef Flag flag_of(dict monitor, Backend backend):
-    return monitor.get(type(backend)) or monitor.setdefault(type(backend), backend.new_flag())
-
-
-cdef int scan_for_monitors(Call call, const Operand *output) except -1:
-    cdef Job job
-    cdef Flag flag
-    for monitor in call.monitors:
-        flag = flag_of(monitor, call.backend)
-        start_job(&job, REDUCTION)
-        view = cover(output, &job.batch)
-        job.reduction = Reduction(
-            NOT_FINITE, output.dtype, view, view, call.alpha, stored_triangle(output), flag.raised
-        )
-        for axis in range(job.batch.axes):
-            job.batch.strides[<int>OUTPUT][axis] = 0
-        submit(call, &job)
-        flag.note_scan(call.backend)
-    return 0
-
-
+include "settings.pxi"
 include "entry.pxi"
 include "admission.pxi"
 include "matrices.pxi"

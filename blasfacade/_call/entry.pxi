@@ -68,7 +68,8 @@ cdef class Routine:
     cdef unsigned dtypes, required
     cdef object demand
     cdef int count, positional
-    cdef tuple names, defaults
+    cdef tuple names
+    cdef Argument defaults[MAX_PARAMETERS]  # which the function keeps alive
     cdef unsigned char slots[MAX_PARAMETERS]
     cdef dict __dict__
 
@@ -98,9 +99,11 @@ cdef class Routine:
         self.__signature__ = inspect.signature(self.function)
         parameters = list(self.__signature__.parameters.values())
         self.names = tuple([each.name for each in parameters])
-        self.defaults, self.count = tuple([each.default for each in parameters]), len(parameters)
+        self.count = len(parameters)
         for i, each in enumerate(parameters):
             self.slots[i] = FIELDS.index(ALIASES.get(each.name, each.name))
+            default = each.default
+            self.defaults[i] = <Argument>default
             self.required |= <bint>(each.default is each.empty) << i
             self.positional += each.kind != each.KEYWORD_ONLY
         return 0
@@ -117,10 +120,10 @@ cdef class Routine:
         if given > self.positional:
             return False
         cdef unsigned bound = (1u << given) - 1
-        for i in range(self.count):
-            slots.numbered[self.slots[i]] = (
-                values[i] if i < given else PyTuple_GET_ITEM(self.defaults, i)
-            )
+        for i in range(given):
+            slots.numbered[self.slots[i]] = values[i]
+        for i in range(given, self.count):
+            slots.numbered[self.slots[i]] = self.defaults[i]
         for i in range(0 if keywords == NULL else PyTuple_GET_SIZE(<object>keywords)):
             place = self.place_of(PyTuple_GET_ITEM(<object>keywords, i), given)
             if place < 0:
@@ -129,7 +132,7 @@ cdef class Routine:
             bound |= 1u << place
         return not self.required & ~bound
 
-    cdef inline Py_ssize_t place_of(self, PyObject *keyword, Py_ssize_t first) noexcept:
+    cdef Py_ssize_t place_of(self, PyObject *keyword, Py_ssize_t first) noexcept:
         cdef Py_ssize_t place
         for place in range(first, self.count):
             if PyTuple_GET_ITEM(self.names, place) == keyword:
@@ -156,7 +159,7 @@ cdef PyObject *enter(Routine self, Argument *values, size_t count, PyObject *key
 
 
 cdef inline PyObject *run_body(Routine self, Call call, const Arguments *given) noexcept:
-    call.count, call.dtypes, call.demand = 0, self.dtypes, <PyObject *>self.demand
+    call.next, call.dtypes, call.demand = call.operands, self.dtypes, <PyObject *>self.demand
     call.alpha, call.beta = host_scalar(1), host_scalar(0)
     return self.body(call, &self.variant, given)
 

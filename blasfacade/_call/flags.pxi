@@ -26,6 +26,8 @@ cdef int refuse_flag(name, Argument flag, str choices) except -1:
 
 
 cdef inline int parse_trans(name, Argument flag) except -1:
+    if flag == <Argument>"N":
+        return AS_IS
     return min(find_letter(name, flag, b"NTCH", "'N', 'T' or 'C'"), <int>ADJOINED)
 
 

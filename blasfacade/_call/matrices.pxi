@@ -4,17 +4,22 @@ cdef enum:
     FLAT, AS_ROW, AS_COLUMN
 
 
-cdef Operand *vector(Call call, name, Argument array) except NULL:
+cdef inline Operand *vector(Call call, name, Argument array) except NULL:
     """From here on it has one axis, even if it came as a row or a column."""
     cdef Operand *found = admit(call, name, array)
     if found.ndim != 1:
-        if found.ndim != 2 or found.shape[0] != 1 and found.shape[1] != 1:
-            refuse_shape(found, "a vector (1-D, a single row or a single column)")
-        found.ndim, found.marks.upright = 1, AS_COLUMN if found.shape[1] == 1 else AS_ROW
-        if found.marks.upright == AS_ROW:
-            found.shape[0], found.strides[0] = found.shape[1], found.strides[1]
+        flatten(found)
     found.rows, found.cols = found.shape[0], 1
     return found
+
+
+cdef int flatten(Operand *line) except -1:
+    if line.ndim != 2 or line.shape[0] != 1 and line.shape[1] != 1:
+        refuse_shape(line, "a vector (1-D, a single row or a single column)")
+    line.ndim, line.marks.upright = 1, AS_COLUMN if line.shape[1] == 1 else AS_ROW
+    if line.marks.upright == AS_ROW:
+        line.shape[0], line.strides[0] = line.shape[1], line.strides[1]
+    return 0
 
 
 cdef Operand *vector_stack(Call call, name, Argument array) except NULL:
@@ -25,7 +30,7 @@ cdef Operand *vector_stack(Call call, name, Argument array) except NULL:
     return found
 
 
-cdef Operand *matrix(Call call, name, Argument array, bint batched) except NULL:
+cdef inline Operand *matrix(Call call, name, Argument array, bint batched) except NULL:
     cdef Operand *found = admit(call, name, array)
     if not 2 <= found.ndim <= 2 + batched:
         refuse_shape(found, "a matrix or a batch of matrices" if batched else "a matrix")
@@ -122,7 +127,7 @@ cdef inline int require_size(const Operand *found, Index rows, Index cols, const
     return 0
 
 
-cdef inline int allow_none(Call call, name) except -1:
+cdef int allow_none(Call call, name) except -1:
     if not is_host(&call.beta, 0):
         raise ArgumentError(
             f"{name} is None, so beta needs to be a zero on the host; to use another beta, "
@@ -150,8 +155,8 @@ cdef inline Operand *output_vector(Call call, Argument array, const Operand *a,
     return y
 
 
-cdef Operand *output_matrix(Call call, name, Argument array, Index rows, Index cols,
-                            const Operand *first, const Operand *second) except NULL:
+cdef inline Operand *output_matrix(Call call, name, Argument array, Index rows, Index cols,
+                                   const Operand *first, const Operand *second) except NULL:
     """`first` and `second` set its size. A new one takes the order of a matrix `first`."""
     cdef Index shape[2]
     cdef Operand *found

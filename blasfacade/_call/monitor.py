@@ -5,7 +5,8 @@ import enum
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from blasfacade._call.options import SETTINGS, changed_settings
+from blasfacade._call.call import SETTINGS
+from blasfacade._call.options import changed_settings
 from blasfacade._errors import ArgumentError
 
 
@@ -49,6 +50,6 @@ def monitor() -> Iterator[Monitor]:
 
     It yields an object whose `query(mode)` gives a `Status`, during the block or after it.
     """
-    made = Monitor()
-    with changed_settings(monitors=(*SETTINGS.get().monitors, made._flags)):
+    made, outer = Monitor(), SETTINGS.get()
+    with changed_settings(monitors=(*(outer.monitors if outer else ()), made._flags)):
         yield made

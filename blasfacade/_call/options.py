@@ -1,34 +1,23 @@
-"""The options and monitors in force, in one context variable so that a call looks only once."""
+"""Options for the calls in a `with` block."""
 
 import contextlib
-import contextvars
 import numbers
 from collections.abc import Iterator
 from types import EllipsisType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from blasfacade._call.call import SETTINGS, Settings
 from blasfacade._errors import ArgumentError
-
-
-class Settings(NamedTuple):
-    """A call reads these by position."""
-
-    allow_copies: bool = True
-    offload: int | None = None
-    vendor_only: bool = False
-    monitors: tuple[dict[type, Any], ...] = ()  # the flags of each, by the class of a back end
-    routes: list[str] | None = None  # for tests: the way of each job is appended
-
-
-DEFAULTS = Settings()
-SETTINGS = contextvars.ContextVar("blasfacade", default=DEFAULTS)
 
 
 @contextlib.contextmanager
 def changed_settings(**changes: Any) -> Iterator[None]:
-    token = SETTINGS.set(SETTINGS.get()._replace(**changes))
+    settings = Settings(SETTINGS.get())
+    for name, value in changes.items():
+        setattr(settings, name, value)
+    token = SETTINGS.set(settings)
     try:
         yield
     finally:

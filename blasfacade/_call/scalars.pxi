@@ -1,5 +1,9 @@
 # Scalar arguments: numbers, and 0-d arrays of any library and numeric dtype.
 
+cdef object one = 1, zero = 0
+cdef Argument ONE = <Argument>one, ZERO = <Argument>zero
+
+
 cdef inline int take_alpha(Call call, name, Argument value, bint real) except -1:
     """The call's first scalar, alpha in most routines."""
     return take_scalar(call, name, value, real, &call.alpha, &call.alpha_on_gpu)
@@ -11,10 +15,21 @@ cdef inline int take_beta(Call call, name, Argument value, bint real) except -1:
 
 cdef inline int take_scalar(Call call, name, Argument value, bint real, Scalar *scalar,
                             Operand **on_gpu) except -1:
+    if value == ONE or value == ZERO:  # the defaults
+        scalar.re, scalar.im, scalar.device, scalar.real = value == ONE, 0, NULL, True
+        return 0
+    if not read_common_number(value, scalar) or not scalar.real:
+        return take_rare_scalar(call, name, value, real, scalar, on_gpu)
+    scalar.re = rounded(scalar.re, call.dtype)
+    return 0
+
+
+cdef int take_rare_scalar(Call call, name, Argument value, bint real, Scalar *scalar,
+                          Operand **on_gpu) except -1:
     real |= not is_complex(call.dtype)
-    if not read_common_number(value, scalar) or real and not scalar.real:
+    if real or not read_common_number(value, scalar):
         if parse_scalar(call, name, value, real, scalar):
-            on_gpu[0] = join(call, &call.operands[call.count])
+            on_gpu[0] = join(call, call.next)
             return 0
     scalar.re, scalar.im = rounded(scalar.re, call.dtype), rounded(scalar.im, call.dtype)
     scalar.real = scalar.im == 0
@@ -70,7 +85,7 @@ cdef Scalar fetch_scalar(Call call, name, Argument value, bint real) except *:
     """The value on the host, waiting for its GPU if need be."""
     cdef Scalar scalar
     cdef char fetched[16]
-    cdef Operand *operand = &call.operands[call.count]
+    cdef Operand *operand = call.next
     if read_common_number(value, &scalar) and (scalar.real or not real):
         return scalar
     if not parse_scalar(call, name, value, real, &scalar):
@@ -95,7 +110,7 @@ cdef const void *settle_numbers(Call call, const Operand *numbers) except NULL:
     cdef bint in_place = numbers.dtype == call.dtype and is_usable(numbers) and is_compact(numbers)
     cdef Job job
     cdef Index i
-    for i in range(call.count):
+    for i in range(count_operands(call)):
         if call.operands[i].marks.is_output and overlap(numbers, &call.operands[i]):
             in_place = False
     if in_place and not numbers.marks.conj:

@@ -30,7 +30,7 @@ cdef str why_unusable(Call call, const Operand *operand):
         return "its bytes are swapped"
     if <Index>operand.data % alignment_of(operand):
         return "it is not aligned"
-    if operand.misalignment:
+    if operand.marks.misaligned:
         return "its strides are no multiple of its item size, so its elements are not aligned"
     return "it is a lazily negated or conjugated view"
 

@@ -10,22 +10,14 @@ cdef dict REASONS = {
 cdef dict WAYS = {OWN: "own", VENDOR: "vendor", STAGE: "stage", TOO_LARGE: "too large"}
 
 
-cdef inline int submit(Call call, Job *job) except -1:
+cdef int submit(Call call, Job *job) except -1:
     """For a product or an update, `call.subjects` must say whose views it holds."""
+    cdef Reduction *total = &job.reduction
+    cdef Route route
     if job.kind == MAP:
         straighten(&job.map.z, &job.map.x, &job.map.y, &job.map.triangle, False)
     elif job.kind == REDUCTION:
-        straighten_reduction(&job.reduction)
-    return dispatch(call, job)
-
-
-cdef inline void straighten_reduction(Reduction *job) noexcept:
-    cdef View unused = job.x
-    straighten(&job.x, &job.y, &unused, &job.triangle, job.op == IAMAX or job.op == IAMIN)
-
-
-cdef int dispatch(Call call, Job *job) except -1:
-    cdef Route route
+        straighten(&total.x, &total.y, &total.y, &total.triangle, total.op == IAMAX or total.op == IAMIN)
     call.backend.route(job, call.vendor_only, &route)
     if call.routes is not None:
         call.routes.append(WAYS[route.way])
@@ -69,7 +61,7 @@ cdef int submit_staged(Call call, Job *job, const Route *route) except -1:
         job.product.x = job.product.y
     elif job.kind == UPDATE and job.update.a.structure != GENERAL and job.update.rank == 1:
         job.update.y = job.update.x
-    dispatch(call, job)
+    submit(call, job)
     return write_back(call, &moved) if route.role == OUTPUT else 0
 
 

@@ -3,6 +3,10 @@
 #define BLASFACADE_DTYPES_H
 #include "records.h"
 
+/* For what is on the path of a small call, and what must be kept off it. */
+#define HOT static inline __attribute__((always_inline))
+#define APART __attribute__((noinline))
+
 typedef struct {
     const char *name;
     unsigned char size_shift, is_complex;
@@ -27,6 +31,11 @@ static inline int size_shift(int dtype) { return DTYPES[dtype].size_shift; }
 static inline Index item_size(int dtype) { return (Index)1 << size_shift(dtype); }
 
 static inline Scalar host_scalar(double value) { return (Scalar){value, 0, 0, 1}; }
+
+/* An assignment would load two fields at once, which stalls if they have just been stored. */
+HOT void set_scalar(Scalar *to, const Scalar *from) {
+    to->re = from->re, to->im = from->im, to->device = from->device, to->real = from->real;
+}
 
 static inline int is_host(const Scalar *scalar, double value) {
     return scalar->re == value && scalar->im == 0 && !scalar->device;

@@ -6,10 +6,11 @@
 static inline void start_job(Job *job, int kind) { job->kind = kind, job->batch.axes = 0; }
 
 /* Views that the operation does not use stay copies of z. */
-static inline Map *start_map(Job *job, int op, View z) {
+HOT Map *start_map(Job *job, int op, View z) {
     Map *map = &job->map;
     start_job(job, MAP);
-    map->op = op, map->dtype = z.dtype, map->z = map->x = map->y = z;
+    map->op = op, map->dtype = z.dtype;
+    set_view(&map->z, z), set_view(&map->x, z), set_view(&map->y, z);
     map->alpha = host_scalar(1), map->beta = host_scalar(0);
     map->triangle = FULL, map->real_diagonal = 0, map->device_param = 0;
     return map;
@@ -27,7 +28,7 @@ static inline View *view_in(Job *job, int role) {
 }
 
 /* Whether a job is more than a matrix-vector routine could do. */
-static inline int is_level3(const Job *job) {
+HOT int is_level3(const Job *job) {
     const Product *product = &job->product;
     const Update *update = &job->update;
     if (job->kind == PRODUCT)

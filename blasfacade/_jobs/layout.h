@@ -12,7 +12,13 @@ static inline int flipped(int triangle) {
     return triangle == FULL ? FULL : UPPER + LOWER - triangle;
 }
 
-static inline View transposed(View v) {
+/* For the same reason as `set_scalar`. */
+HOT void set_view(View *to, View from) {
+    to->data = from.data, to->rows = from.rows, to->cols = from.cols, to->conj = from.conj;
+    to->row_step = from.row_step, to->col_step = from.col_step, to->dtype = from.dtype;
+}
+
+HOT View transposed(View v) {
     return (View){v.data, v.cols, v.rows, v.col_step, v.row_step, v.conj, v.dtype};
 }
 
@@ -34,7 +40,7 @@ static inline int lies_by_rows(const View *v) {
 static inline int lies_across(const View *v) { return v->col_step && lies_by_rows(v); }
 
 /* Whether it is a block of a matrix in Fortran order, which is what BLAS takes. */
-static inline int is_column_major(View v) {
+HOT int is_column_major(View v) {
     return (v.rows == 1 || v.row_step == 1) && (v.cols == 1 || v.col_step >= v.rows);
 }
 
@@ -45,12 +51,14 @@ static inline void reverse_rows(View *v) {
     v->row_step = -v->row_step;
 }
 
-/* Restates three views of one shape so that `lead` runs forwards and fastest down its columns, and
-   all are one column if they can be. `keep_order` keeps a vector from being reversed. */
-static inline void straighten(View *lead, View *x, View *y, int *triangle, int keep_order) {
+/* Restates up to three views of one shape so that `lead` runs forwards and fastest down its
+   columns, and all are one column if they can be. `keep_order` keeps a vector from being reversed. */
+static APART void straighten_any(View *lead, View *x, View *y, int *triangle, int keep_order) {
     if (lead->cols > 1) {
         if (lead->rows == 1 || lies_across(lead)) {
-            *lead = transposed(*lead), *x = transposed(*x), *y = transposed(*y);
+            set_view(lead, transposed(*lead));
+            if (x != y) set_view(x, transposed(*x));
+            set_view(y, transposed(*y));
             *triangle = flipped(*triangle);
         }
         if (*triangle == FULL && is_one_run(lead) && is_one_run(x) && is_one_run(y)) {
@@ -58,8 +66,13 @@ static inline void straighten(View *lead, View *x, View *y, int *triangle, int k
             lead->cols = x->cols = y->cols = 1;
         }
     }
-    if (lead->row_step < 0 && *triangle == FULL && !keep_order)
-        reverse_rows(lead), reverse_rows(x), reverse_rows(y);
+    if (lead->row_step >= 0 || *triangle != FULL || keep_order) return;
+    reverse_rows(lead), reverse_rows(y);
+    if (x != y) reverse_rows(x);
+}
+
+HOT void straighten(View *lead, View *x, View *y, int *triangle, int keep_order) {
+    if (lead->cols > 1 || lead->row_step < 0) straighten_any(lead, x, y, triangle, keep_order);
 }
 
 #endif

@@ -61,7 +61,7 @@ cdef class LstmCall(RealCall):
         begin(self.call)
         prepare(self.call, whole, False)
         fill_zero(self.call, cells_of(whole))  # for the peephole that `cell` lacks
-        for k in range(self.call.count - 1):
+        for k in range(count_operands(self.call) - 1):
             part = &self.call.operands[k]
             prepare(self.call, part, True)
             target = cells_of(part)

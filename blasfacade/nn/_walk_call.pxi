@@ -114,8 +114,8 @@ cdef class WalkCall(RealCall):
 
     cdef Operand *add_input(self, str name, array) except NULL:
         operand = self.like_first(name, array)
-        self.count = self.call.count + 1
-        self.operands[self.call.count] = operand
+        self.count = count_operands(self.call) + 1
+        self.operands[self.count - 1] = operand
         return operand
 
     cdef Operand *result(self, out) except NULL:

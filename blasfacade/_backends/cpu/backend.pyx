@@ -23,6 +23,20 @@ cdef extern from "_backends/cpu/cpu.h" nogil:
     Cpu describe_cpu()
 
 
+cdef int refuse_for_memory() except -1:
+    raise MemoryError
+
+
+cdef int run_at_length(const Job *job, bint vendor_only, Route *route) except -1:
+    if job.kind == CUSTOM:
+        return job.custom.on_cpu(job.custom.record)
+    with nogil:
+        pass_in()
+        status = run_on_cpu(job, vendor_only, route)
+        pass_out()
+    return status and refuse_for_memory()
+
+
 @cython.final
 @cython.no_gc
 cdef class CpuBackend(Backend):
@@ -31,19 +45,9 @@ cdef class CpuBackend(Backend):
         return 0
 
     cdef int run(self, const Job *job, bint vendor_only, Route *route) except -1:
-        cdef int status
-        if job.kind == CUSTOM:
-            return job.custom.on_cpu(job.custom.record)
         if is_long(job):
-            with nogil:
-                pass_in()
-                status = run_on_cpu(job, vendor_only, route)
-                pass_out()
-        else:
-            status = run_on_cpu(job, vendor_only, route)
-        if status:
-            raise MemoryError
-        return 0
+            return run_at_length(job, vendor_only, route)
+        return run_on_cpu(job, vendor_only, route) and refuse_for_memory()
 
     cdef Scratch scratch(self, Index size):
         cdef Scratch scratch = Scratch.__new__(Scratch)

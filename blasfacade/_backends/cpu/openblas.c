@@ -66,6 +66,8 @@ int is_safe_for_openblas(const BlasCall *call) {
     switch (family) {
     case BLAS_SCAL: return !is_complex(dtype) || has_room_behind(call, &call->x, 1);
     case BLAS_DOTU: case BLAS_DOTC: case BLAS_ASUM: return !is_single(dtype) || is_short_sum(call);
+    case BLAS_GEMV:
+        return !is_single(dtype) || (call->trans == PLAIN ? call->n : call->m) <= MAX_TERMS * LANES;
     case BLAS_GBMV: case BLAS_HBMV: case BLAS_TBMV: return call->k < MAX_COLUMN;
     case BLAS_HPMV: case BLAS_TPMV: return call->n <= MAX_COLUMN;
     case BLAS_HEMV:

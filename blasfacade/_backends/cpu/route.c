@@ -1,9 +1,6 @@
 /* The choice between our loops and SciPy's BLAS. The loops take any job of levels 1 and 2. */
 #include "cpu.h"
-#include "loops/internal.h"
-
-/* Jobs on fewer elements keep the GIL, because releasing it would be much of their cost. */
-enum { LONG_JOB = 1 << 13 };
+#include "rules.h"
 
 static inline int loops_win(const Job *job) {
     switch (job->kind) {
@@ -15,12 +12,15 @@ static inline int loops_win(const Job *job) {
     }
 }
 
-void route_on_cpu(const Job *job, int vendor_only, Route *route) {
-    route->way = OWN;
-    if (!vendor_only && loops_win(job)) return;
+static APART void try_scipy(const Job *job, int vendor_only, Route *route) {
     lower(job, &scipy_limits, route);
     if (!is_level3(job)) avoid_staging(route, vendor_only);
     if (route->way == VENDOR && !is_safe_for_openblas(&route->call)) route->way = OWN;
+}
+
+void route_on_cpu(const Job *job, int vendor_only, Route *route) {
+    route->way = OWN;
+    if (vendor_only || !loops_win(job)) try_scipy(job, vendor_only, route);
 }
 
 static void multiply_by(Scalar factor, int op, View z, int triangle) {
@@ -32,7 +32,7 @@ static void multiply_by(Scalar factor, int op, View z, int triangle) {
 }
 
 /* The loops take a solve with many right sides only for its range, so its speed is no matter. */
-static int solve_by_columns(const Product *job) {
+static APART int solve_by_columns(const Product *job) {
     Product column = *job;
     column.alpha = host_scalar(1), column.y.cols = 1;
     if (!is_host(&job->alpha, 1)) multiply_by(job->alpha, SCALE, job->y, FULL);
@@ -45,16 +45,15 @@ static int solve_by_columns(const Product *job) {
 }
 
 /* OpenBLAS gives a real beta an imaginary 0, which turns an infinity into NaN, but skips a 1. */
-static void apply_real_beta(const Job *job, BlasCall *call) {
-    if (job->kind == MAP || !is_complex(call->dtype) || !call->beta.real) return;
-    if (call->beta.re == 0 || call->beta.re == 1) return;
+static APART void apply_real_beta(const Job *job, BlasCall *call) {
+    if (job->kind == MAP || !call->beta.real || call->beta.re == 0 || call->beta.re == 1) return;
     int triangle = job->kind == UPDATE ? job->update.a.triangle : FULL;
     multiply_by(call->beta, RESCALE, *view_in((Job *)job, OUTPUT), triangle);
     call->beta = host_scalar(1);
 }
 
 /* Items lie alike, so none needs staging, but their addresses and values may change the route. */
-static int run_items(const Job *job, int vendor_only, Route *route) {
+static APART int run_items(const Job *job, int vendor_only, Route *route) {
     Job item = *job;
     for (Index number = 0, count = items_in(&job->batch); number < count; number++) {
         select_item(&item, job, number);
@@ -67,7 +66,7 @@ static int run_items(const Job *job, int vendor_only, Route *route) {
 int run_on_cpu(const Job *job, int vendor_only, Route *route) {
     if (job->batch.axes) return run_items(job, vendor_only, route);
     if (route->way == VENDOR) {
-        apply_real_beta(job, &route->call);
+        if (is_complex(route->call.dtype)) apply_real_beta(job, &route->call);
         return call_in_safe_blocks(&route->call), 0;
     }
     switch (job->kind) {
@@ -77,21 +76,6 @@ int run_on_cpu(const Job *job, int vendor_only, Route *route) {
     case UPDATE: return run_update(&job->update);
     default: return run_transfer(&job->transfer), 0;
     }
-}
-
-static inline double elements(const View *v) { return (double)v->rows * v->cols; }
-
-int is_long(const Job *job) {
-    double count = 1;
-    switch (job->kind) {
-    case MAP: count = elements(&job->map.z); break;
-    case REDUCTION: count = elements(&job->reduction.x); break;
-    case PRODUCT: count = elements(&job->product.a.cells) + 2 * elements(&job->product.y); break;
-    case UPDATE: count = elements(&job->update.a.cells) + 2 * elements(&job->update.x); break;
-    default:
-        for (int axis = 0; axis < job->transfer.ndim; axis++) count *= job->transfer.shape[axis];
-    }
-    return count * items_in(&job->batch) >= LONG_JOB;
 }
 
 static int run_unstaged(const Job *job) {

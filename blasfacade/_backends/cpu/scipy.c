@@ -7,11 +7,13 @@
 typedef void *P;
 typedef struct { float re, im; } Complex64;
 typedef struct { double re, im; } Complex128;
-typedef union { int narrow; Index wide; } Integer;
-enum { MAX_ARGUMENTS = 13 };
+
+/* An array takes two of a call's arguments: the second is its step. */
+enum { STEP_OF = RESULT + 1 - ARRAY_A, SLOTS = STEP_OF + ARRAY_Y + 1, MAX_ARGUMENTS = 13 };
 
 void *scipy_functions[FAMILIES][BLAS_DTYPES];
-static int wide_integers;
+static char slots_of[FAMILIES][MAX_ARGUMENTS]; /* END where it has no more */
+static int low_half; /* the offset in an Index of as much of it as SciPy's integers have */
 
 Limits scipy_limits = {
     .lacks = 1ull << BLAS_ROT | 1ull << BLAS_GEAM | 1ull << BLAS_DGMM,
@@ -21,19 +23,23 @@ Limits scipy_limits = {
 };
 
 void start_scipy(int has_wide_integers) {
-    wide_integers = has_wide_integers;
-    scipy_limits.largest_integer = wide_integers ? LLONG_MAX : INT_MAX;
+    scipy_limits.largest_integer = has_wide_integers ? LLONG_MAX : INT_MAX;
+    low_half = !has_wide_integers && __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? sizeof(int) : 0;
+    for (int family = 0; family < FAMILIES; family++) {
+        char *slot = slots_of[family];
+        for (const char *kind = BLAS_TABLE[family].arguments; *kind != END; kind++) {
+            if (*kind < B_AGAIN) *slot++ = *kind;
+            if (*kind >= ARRAY_A && *kind <= ARRAY_Y) *slot++ = STEP_OF + *kind;
+        }
+    }
 }
 
-static inline P integer(Integer *slot, Index value) {
-    *slot = wide_integers ? (Integer){.wide = value} : (Integer){.narrow = value};
-    return slot;
-}
+#define ARGUMENT(k) p[(int)order[k]]
+#define FIRST_FIVE ARGUMENT(0), ARGUMENT(1), ARGUMENT(2), ARGUMENT(3), ARGUMENT(4)
 
-static void call_function(const BlasCall *call, void *function, P *p) {
+static void call_function(const BlasCall *call, void *function, P *p, const char *order) {
     int is_norm = call->family == BLAS_NRM2 || call->family == BLAS_ASUM;
-#define RETURNING(Type)                                                                            \
-    *(Type *)call->result = ((Type(*)(P, P, P, P, P))function)(p[0], p[1], p[2], p[3], p[4])
+#define RETURNING(Type) *(Type *)call->result = ((Type(*)(P, P, P, P, P))function)(FIRST_FIVE)
     switch (is_norm ? real_dtype(call->dtype) : call->dtype) {
     case FLOAT32: RETURNING(float); break;
     case FLOAT64: RETURNING(double); break;
@@ -42,31 +48,26 @@ static void call_function(const BlasCall *call, void *function, P *p) {
     }
 }
 
-/* Every argument is a pointer, and a C function ignores any that follow its own. */
+/* Every argument is a pointer, and a C function ignores any that follow its own. Laying out all
+   that any family takes is quicker than asking which this one does. */
 void call_scipy(const BlasCall *call) {
     void *function = scipy_functions[call->family][call->dtype];
-    P p[MAX_ARGUMENTS] = {0};
-    Integer integers[MAX_ARGUMENTS];
+    const char *order = slots_of[call->family];
     StoredScalar alpha, beta;
-    int n = 0;
-    for (const char *kind = BLAS_TABLE[call->family].arguments; *kind != END; kind++, n++)
-        switch (*kind) {
-        case TRANS: p[n] = &"NTC"[call->trans]; break;
-        case TRANS_B: p[n] = &"NTC"[call->trans_b]; break;
-        case UPLO: p[n] = &"LU"[call->triangle == UPPER]; break;
-        case DIAG: p[n] = &"NU"[call->unit_diagonal]; break;
-        case SIDE: p[n] = &"LR"[call->right]; break;
-        case SIZE_M ... SIZE_KU: p[n] = integer(&integers[n], call->sizes[*kind - SIZE_M]); break;
-        case ARRAY_A ... ARRAY_Y:
-            p[n++] = call->arrays[*kind - ARRAY_A].data;
-            p[n] = integer(&integers[n], call->arrays[*kind - ARRAY_A].step);
-            break;
-        case ALPHA: p[n] = store_scalar(&alpha, &call->alpha, call->dtype); break;
-        case BETA: p[n] = store_scalar(&beta, &call->beta, call->dtype); break;
-        case PACKED_A: p[n] = call->a.data; break;
-        case PARAM: p[n] = (P)&call->param; break;
-        case RESULT: return call_function(call, function, p);
-        }
+    P p[SLOTS];
+    p[END] = 0, p[TRANS] = &"NTC"[call->trans], p[TRANS_B] = &"NTC"[call->trans_b];
+    p[UPLO] = &"LU"[call->triangle == UPPER], p[DIAG] = &"NU"[call->unit_diagonal];
+    p[SIDE] = &"LR"[call->right], p[PACKED_A] = call->a.data, p[PARAM] = (P)&call->param;
+    p[ALPHA] = store_scalar(&alpha, &call->alpha, call->dtype);
+    p[BETA] = store_scalar(&beta, &call->beta, call->dtype);
+    _Pragma("GCC unroll 5") for (int k = 0; k < 5; k++) {
+        p[SIZE_M + k] = (char *)&call->sizes[k] + low_half;
+        p[ARRAY_A + k] = call->arrays[k].data;
+        p[STEP_OF + ARRAY_A + k] = (char *)&call->arrays[k].step + low_half;
+    }
+    if (call->family >= BLAS_DOTU && call->family <= BLAS_ASUM)
+        return call_function(call, function, p, order);
     ((void (*)(P, P, P, P, P, P, P, P, P, P, P, P, P))function)(
-        p[0], p[1], p[2], p[3], p[4], p[5], p[6], p[7], p[8], p[9], p[10], p[11], p[12]);
+        FIRST_FIVE, ARGUMENT(5), ARGUMENT(6), ARGUMENT(7), ARGUMENT(8), ARGUMENT(9), ARGUMENT(10),
+        ARGUMENT(11), ARGUMENT(12));
 }

@@ -79,7 +79,8 @@ cdef object geam(Call call, const Variant *variant, const Arguments *given):
         prepare_term(call, a, c, False)
         prepare_term(call, b, c, False)
         start_map(&job, COMBINE, cells_of(c))
-        job.map.x, job.map.y = view_of(a), view_of(b)
+        set_view(&job.map.x, view_of(a))
+        set_view(&job.map.y, view_of(b))
         job.map.alpha, job.map.beta = call.alpha, call.beta
         submit(call, &job)
     return finish(call, c)
@@ -136,7 +137,9 @@ cdef inline int plan_map(Call call, Job *job, int op, Operand *x, Operand *z,
     prepare(call, z, reads_z)
     prepare_term(call, x, z, reads_z)
     cdef Map *task = start_map(job, op, cells_of(z))
-    task.x, task.alpha, task.beta = cells_of(x), call.alpha, call.beta
+    set_view(&task.x, cells_of(x))
+    set_scalar(&task.alpha, &call.alpha)
+    set_scalar(&task.beta, &call.beta)
     if z.ndim > 2:
         pair_up(call, z, x, reads_z, &task.z, &task.x)
         task.y = task.z

@@ -18,7 +18,7 @@ cdef object vector_product(Call call, const Variant *variant, const Arguments *g
         y = output_stack(call, "y", given.y, VECTORS, a, x)
     else:
         y = output_vector(call, given.y, a, x)
-    return multiply(call, a, x, y, VECTORS, False)
+    return multiply_vectors(call, a, x, y, False)
 
 
 cdef object vector_in_place(Call call, const Variant *variant, const Arguments *given):
@@ -26,7 +26,7 @@ cdef object vector_in_place(Call call, const Variant *variant, const Arguments *
     cdef Operand *a = matrix_a(call, variant, given)
     cdef Operand *x = vector(call, "x", given.x)
     require_length(x, a.cols, a)
-    return multiply(call, a, x, as_output(x), VECTORS, variant.solve)
+    return multiply_vectors(call, a, x, as_output(x), variant.solve)
 
 
 cdef object gemm(Call call, const Variant *variant, const Arguments *given):
@@ -46,7 +46,7 @@ cdef object gemm(Call call, const Variant *variant, const Arguments *given):
         c = output_matrix(call, "c", given.c, a.rows, b.cols, a, b)
     if c.rows == 1 and c.cols > 1:  # so that it is a product with a vector
         return multiply_from_right(call, b, a, c, False)
-    return multiply(call, a, b, c, MATRICES, False)
+    return multiply_matrices(call, a, b, c, False)
 
 
 cdef object sided_product(Call call, const Variant *variant, const Arguments *given):
@@ -66,7 +66,7 @@ cdef object sided_product(Call call, const Variant *variant, const Arguments *gi
         c = output_matrix(call, "c", given.c, b.rows, b.cols, a, b)
     if right:
         return multiply_from_right(call, a, b, c, variant.solve)
-    return multiply(call, a, b, c, MATRICES, variant.solve)
+    return multiply_matrices(call, a, b, c, variant.solve)
 
 
 cdef object multiply_from_right(Call call, Operand *a, Operand *x, Operand *y, bint solve):
@@ -74,10 +74,18 @@ cdef object multiply_from_right(Call call, Operand *a, Operand *x, Operand *y, b
     transpose(y)
     if x != y:
         transpose(x)
+    return multiply_matrices(call, a, x, y, solve)
+
+
+cdef object multiply_vectors(Call call, Operand *a, Operand *x, Operand *y, bint solve):
+    return multiply(call, a, x, y, VECTORS, solve)
+
+
+cdef object multiply_matrices(Call call, Operand *a, Operand *x, Operand *y, bint solve):
     return multiply(call, a, x, y, MATRICES, solve)
 
 
-cdef object multiply(Call call, Operand *a, Operand *x, Operand *y, int rank, bint solve):
+cdef inline object multiply(Call call, Operand *a, Operand *x, Operand *y, int rank, bint solve):
     """x and y have `rank` axes, after any batch axis."""
     cdef Job job
     cdef Product *task = &job.product
@@ -94,10 +102,12 @@ cdef object multiply(Call call, Operand *a, Operand *x, Operand *y, int rank, bi
         prepare_input(call, x, y, reads_y)
 
     start_job(&job, PRODUCT)
-    task.dtype, task.alpha, task.beta, task.solve = call.dtype, call.alpha, call.beta, solve
+    task.dtype, task.solve = call.dtype, solve
+    set_scalar(&task.alpha, &call.alpha)
+    set_scalar(&task.beta, &call.beta)
     set_matrix(&task.a, a)
-    task.x = vector_of(x) if rank == VECTORS else view_of(x)
-    task.y = vector_of(y) if rank == VECTORS else view_of(y)
+    set_item(&task.x, x, rank)
+    set_item(&task.y, y, rank)
     if y.ndim > rank and y.shape[0] > 1:
         job.batch.axes, job.batch.shape[0] = 1, y.shape[0]
         job.batch.strides[<int>OUTPUT][0] = y.strides[0]

@@ -76,15 +76,16 @@ cdef inline int reduce_into(Call call, void *result, int op, Operand *x, Operand
     cdef Job job
     cdef Reduction *task = &job.reduction
     start_job(&job, REDUCTION)
-    task.op, task.dtype, task.addend = op, call.dtype, call.alpha
-    task.triangle, task.result = FULL, result
+    task.op, task.dtype, task.triangle, task.result = op, call.dtype, FULL, result
+    set_scalar(&task.addend, &call.alpha)
     if x.count == 0:  # back ends take no empty job, and one zero has the same sums
         task.x = task.y = compact_view(scratch(call, x.itemsize), 1, 1, call.dtype)
         fill_zero(call, task.x)
         return submit(call, &job)
     prepare(call, x, True)
     prepare(call, y, True)
-    task.x, task.y = cells_of(x), cells_of(y)
+    set_view(&task.x, cells_of(x))
+    set_view(&task.y, cells_of(y))
     if x.ndim > 2:
         pair_up(call, x, y, True, &task.x, &task.y)
     return submit(call, &job)

@@ -28,8 +28,8 @@ cdef object number(double re, double im, int dtype):
 
 
 cdef tuple monitored(tuple results):
-    settings = get_value(SETTINGS)
-    for monitor in () if settings is DEFAULTS else settings.monitors:
+    settings = get_value(current_settings) if settings_alive else None
+    for monitor in () if settings is None else settings.monitors:
         if not np.isfinite(np.hstack(results)).all():
             flag_of(monitor, HOST_BACKEND).raised[0] = 1
     return results

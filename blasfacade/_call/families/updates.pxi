@@ -63,9 +63,12 @@ cdef object update(Call call, Operand *a, Operand *x, Operand *y, int rank, bint
         if y != x:
             prepare_input(call, y, a, reads_a)
         start_job(&job, UPDATE)
-        task.dtype, task.rank, task.alpha, task.beta = call.dtype, rank, call.alpha, call.beta
+        task.dtype, task.rank = call.dtype, rank
+        set_scalar(&task.alpha, &call.alpha)
+        set_scalar(&task.beta, &call.beta)
         set_matrix(&task.a, a)
-        task.x, task.y = view_of(x), view_of(y)
+        set_item(&task.x, x, x.ndim)
+        set_item(&task.y, y, y.ndim)
         call.subjects[0], call.subjects[1], call.subjects[2] = a, x, y
         submit(call, &job)
     if is_new:

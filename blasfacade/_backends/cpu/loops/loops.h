@@ -13,13 +13,6 @@ void run_transfer(const Transfer *job);
 int run_product(const Product *job);
 int run_update(const Update *job);
 
-/* Whether a loop here is measurably faster than SciPy's BLAS. The first two are asked only about
-   single columns that SciPy's BLAS could take. */
-int map_wins(const Map *job);
-int reduction_wins(const Reduction *job);
-int product_wins(const Product *job);
-int update_wins(const Update *job);
-
 /* What other modules' loops need in order to share the threads and the choice of instructions. */
 typedef void Work(void *context, int piece);
 typedef struct {
