@@ -63,7 +63,7 @@ static inline PyObject *ndarray_over(const Operand *operand, char *data, PyArray
 HOT PyObject *numpy_scalar(const void *value, int dtype) {
 #define MAKE(code, Name)                                                                           \
     if (dtype == code) {                                                                           \
-        PyObject *made = PyArrayScalar_New(Name);                                                  \
+        PyObject *made = PyObject_New(PyObject, &Py##Name##ArrType_Type);                          \
         if (made) memcpy(&PyArrayScalar_VAL(made, Name), value, item_size(code));                  \
         return made;                                                                               \
     }

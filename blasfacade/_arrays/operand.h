@@ -81,7 +81,7 @@ static inline int is_fortran(const Operand *operand) {
 /* The last axis of a usable operand, as one column. */
 HOT View vector_of(const Operand *operand) {
     int last = operand->ndim - 1, conj = operand->marks.conj ^ operand->marks.conjugated;
-    Index step = operand->strides[last] >> size_shift(operand->dtype);
+    Index step = operand->strides[last] >> __builtin_ctz(operand->itemsize);
     return (View){operand->data, operand->shape[last], 1, step, 1, conj, operand->dtype};
 }
 
@@ -90,7 +90,7 @@ HOT View cells_of(const Operand *operand) {
     int last = operand->ndim - 1, conj = operand->marks.conj ^ operand->marks.conjugated;
     if (last == 0) return vector_of(operand);
     if (last < 0) return (View){operand->data, 1, 1, 1, 1, conj, operand->dtype};
-    int shift = size_shift(operand->dtype);
+    int shift = __builtin_ctz(operand->itemsize);
     return (View){operand->data, operand->shape[last - 1], operand->shape[last],
                   operand->strides[last - 1] >> shift, operand->strides[last] >> shift, conj,
                   operand->dtype};

@@ -8,10 +8,12 @@ cdef struct Span:
     Index start, length
 
 
+cdef inline bint spans_meet(const Operand *first, const Operand *second) noexcept:
+    return first.high > second.low and second.high > first.low
+
+
 cdef inline bint overlap(const Operand *first, const Operand *second) except -1:
-    if first.high <= second.low or second.high <= first.low:
-        return False
-    return entwined_overlap(first, second)
+    return spans_meet(first, second) and entwined_overlap(first, second)
 
 
 cdef bint entwined_overlap(const Operand *first, const Operand *second) except -1:
@@ -101,7 +103,7 @@ cdef bint slices_collide(array, int ndim) except -1:
     return False
 
 
-cdef inline bint same_elements(const Operand *first, const Operand *second) noexcept:
+cdef bint same_elements(const Operand *first, const Operand *second) noexcept:
     """Are these, of one shape, the same bytes at every index?"""
     cdef int axis
     if first.data != second.data or first.device != second.device or first.ndim != second.ndim:

@@ -4,14 +4,20 @@ cdef inline int prepare(Call call, Operand *operand, bint reads) except -1:
     """Make an operand that the call will use aligned, native and local to the back end."""
     operand.marks.is_written = operand.marks.is_output
     if operand.device != call.device or not is_usable(operand):
-        stage(call, operand, is_fortran(operand), reads, why_unusable(call, operand))
+        make_usable(call, operand, reads)
     return 0
+
+
+cdef int make_usable(Call call, Operand *operand, bint reads) except -1:
+    return stage(call, operand, is_fortran(operand), reads, why_unusable(call, operand))
 
 
 cdef inline int separate(Call call, Operand *source, Operand *target, bint reads_target) except -1:
     """If a prepared input and output overlap, stage the smaller."""
-    if not overlap(source, target):
-        return 0
+    return overlap(source, target) and stage_smaller(call, source, target, reads_target)
+
+
+cdef int stage_smaller(Call call, Operand *source, Operand *target, bint reads_target) except -1:
     if source.count <= target.count:
         return stage(call, source, is_fortran(source), True, "it overlaps " + called(target))
     return stage(call, target, is_fortran(target), reads_target, "it overlaps " + called(source))

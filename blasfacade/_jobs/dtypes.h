@@ -37,7 +37,7 @@ HOT void set_scalar(Scalar *to, const Scalar *from) {
     to->re = from->re, to->im = from->im, to->device = from->device, to->real = from->real;
 }
 
-static inline int is_host(const Scalar *scalar, double value) {
+HOT int is_host(const Scalar *scalar, double value) {
     return scalar->re == value && scalar->im == 0 && !scalar->device;
 }
 

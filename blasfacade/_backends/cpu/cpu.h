@@ -28,15 +28,16 @@ int guard_forks(void);
 /* Jobs on fewer elements keep the GIL, because releasing it would be much of their cost. */
 enum { LONG_JOB = 1 << 13 };
 
+HOT int has_many(const View *v) {
+    return (v->rows | v->cols) >= LONG_JOB || v->rows * v->cols >= LONG_JOB; /* never overflows */
+}
+
 HOT int is_long(const Job *job) {
-    const View *lead = &job->map.z, *side = 0;
-    if (job->kind == REDUCTION) lead = &job->reduction.x;
-    else if (job->kind == PRODUCT) lead = &job->product.a.cells, side = &job->product.y;
-    else if (job->kind == UPDATE) lead = &job->update.a.cells, side = &job->update.x;
-    else if (job->kind != MAP) return 1;
-    /* A broadcast view may have more elements than an integer holds. */
-    if (job->batch.axes || (lead->rows | lead->cols) >= LONG_JOB) return 1;
-    return lead->rows * lead->cols >= LONG_JOB || (side && side->rows * side->cols >= LONG_JOB);
+    if (job->batch.axes) return 1;
+    if (job->kind == MAP) return has_many(&job->map.z);
+    if (job->kind == REDUCTION) return has_many(&job->reduction.x);
+    if (job->kind == PRODUCT) return has_many(&job->product.a.cells) || has_many(&job->product.y);
+    return job->kind != UPDATE || has_many(&job->update.a.cells) || has_many(&job->update.x);
 }
 
 #endif

@@ -42,7 +42,7 @@ static inline int band_wins(const Matrix *a, int dtype) {
            (a->structure != TRIANGULAR || dtype != COMPLEX128 || a->cells.rows <= TBMV_DIAGONALS);
 }
 
-static inline int product_wins(const Product *job) {
+HOT int product_wins(const Product *job) {
     const Matrix *a = &job->a;
     if (job->solve) return solve_wins(a);
     if (a->storage == BAND) return band_wins(a, job->dtype);
@@ -52,7 +52,7 @@ static inline int product_wins(const Product *job) {
     return a->rows <= SMALL_ORDER || (has_wide_loops() && !is_symv);
 }
 
-static inline int update_wins(const Update *job) {
+HOT int update_wins(const Update *job) {
     const Matrix *a = &job->a;
     if (a->structure == GENERAL) return general_wins(a);
     if (!has_wide_loops()) return a->rows <= SMALL_ORDER;

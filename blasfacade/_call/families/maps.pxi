@@ -127,7 +127,7 @@ cdef inline int prepare_term(Call call, Operand *term, Operand *z, bint reads_z)
     """An input may stay where it is if each element only feeds its own place."""
     if term != z:
         prepare(call, term, True)
-        if term.marks.transposed or not same_elements(term, z):
+        if spans_meet(term, z) and (term.marks.transposed or not same_elements(term, z)):
             separate(call, term, z, reads_z)
     return 0
 

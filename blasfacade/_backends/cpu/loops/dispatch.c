@@ -28,7 +28,7 @@ __attribute__((constructor)) static void choose_loops(void) {
 }
 #endif
 
-static const Loops *loops_for(const View *view, int dtype) {
+HOT const Loops *loops_for(const View *view, int dtype) {
     int down = !lies_by_rows(view);
     Index line = (down ? view->row_step : view->col_step) != 1 ? 1 : down ? view->rows : view->cols;
     return loops[line * item_size(dtype) >= LONG_LINE_BYTES].of[dtype];
@@ -89,7 +89,7 @@ static int use_triangle(const Product *job, char *sums) {
 }
 
 /* Finds room for the sums, and for a copy of x. */
-static int run_triangle(const Product *job) {
+static APART int run_triangle(const Product *job) {
     _Alignas(SPARE_BYTES) char stack[STACK_BYTES];
     Index room = room_for_sums(&job->x, job->dtype);
     char *sums = 2 * room <= STACK_BYTES ? stack : aligned_alloc(SPARE_BYTES, 2 * room);
@@ -124,13 +124,13 @@ int run_product(const Product *job) {
     return 0;
 }
 
-static void update_triangle(const Update *job) {
+static APART void update_triangle(const Update *job) {
     const Loops *own = loops_for_triangle(&job->a, job->dtype);
     if (is_large_triangle(&job->a, job->dtype)) large_triangle_update(own, job);
     else own->triangle_update(job, 0, job->a.rows);
 }
 
-static int gather_and_update(const Update *job) {
+static APART int gather_and_update(const Update *job) {
     Index room = room_for_sums(&job->x, job->dtype);
     char *space = malloc(job->rank * room);
     if (!space) return -1;
