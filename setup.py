@@ -19,7 +19,9 @@ C_FOLDERS = {
 }
 INCLUDES = [np.get_include(), PACKAGE, PACKAGE / "_jobs", BACKENDS / "cuda/kernels"]
 FLAGS = ["-g0", "-fvisibility=hidden", "-fno-math-errno", "-Wno-unused-function"]
-FLAGS += [f"-D{name}=NPY_2_0_API_VERSION" for name in ("NPY_NO_DEPRECATED_API", "NPY_TARGET_VERSION")]
+FLAGS += [
+    f"-D{name}=NPY_2_0_API_VERSION" for name in ("NPY_NO_DEPRECATED_API", "NPY_TARGET_VERSION")
+]
 LOOP_FOLDERS, FOR_LOOPS = ("loops", "native"), ["-O3"]
 # Elsewhere vectors only pair fields that were just stored one by one, and stall.
 FOR_REST = ["-O2", "-fno-tree-vectorize", "-fno-tree-slp-vectorize"]
@@ -60,7 +62,10 @@ class BuildInParallel(build_ext):
                 [str(c_file)],
                 self.build_temp,
                 include_dirs=list(map(str, INCLUDES)),
-                extra_postargs=[*FLAGS, *(FOR_LOOPS if c_file.parent.name in LOOP_FOLDERS else FOR_REST)],
+                extra_postargs=[
+                    *FLAGS,
+                    *(FOR_LOOPS if c_file.parent.name in LOOP_FOLDERS else FOR_REST),
+                ],
             )
         return made
 

@@ -47,7 +47,7 @@ def backend(request, thin):
     if request.param == "torch_cuda" and (reason := backends.why_no_torch_cuda()):
         unavailable(request.config, reason)
     chosen = backends.create(request.param, thin)
-    with chosen.options():
+    with chosen.options(), backends.profile_of(request.param):
         yield chosen
 
 

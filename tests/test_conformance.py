@@ -20,11 +20,14 @@ CASES = {
     "cupy_vendor": 20,
     "torch_cuda": 10,
     "offload": 6,
+    "cupy_unmeasured": 15,
+    "cupy_ptx": 8,
 }
 # These have the most routes or flags.
 WEIGHTS = {"gemv": 3, "gemm": 2, "gerc": 2, "trmm": 2, "trsm": 2, "gemm_batched": 2, "geam": 2}
 
 
+@on(*CASES)
 @pytest.mark.parametrize("name", ROUTINES)
 def test_conforms(backend, name, silent):
     check_sample(backend, name, DTYPES, CASES[backend.name] * WEIGHTS.get(name, 1))
@@ -33,7 +36,7 @@ def test_conforms(backend, name, silent):
 @on("numpy", "numpy_vendor")
 @pytest.mark.parametrize("name", ROUTINES)
 def test_plain_calls_conform(backend, name, silent):
-    """Ordinary views and Python numbers, which most routines take by a shortcut."""
+    """Ordinary views and Python numbers, which are read by the quickest means."""
     sources = {f"{scalar}_from": "python" for scalar in ("alpha", "beta", "c", "s")}
     check_sample(backend, name, DTYPES, 12, views="direct", **sources)
 

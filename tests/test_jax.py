@@ -59,3 +59,9 @@ def test_on_the_gpu(jax, cupy, stream):
         others = [jax.device_put(np.full(n, -1, "float32"), device) for _ in range(8)]
         jax.block_until_ready(others)
     assert_array_equal(y.get(), 5)
+
+
+def test_a_tracer_is_refused_with_the_way_out(jax):
+    for transform in (jax.jit, jax.grad):
+        with pytest.raises(bf.DTypeError, match="^nrm2: x is a JAX tracer.*pure_callback"):
+            transform(lambda x: bf.nrm2(x))(jax.numpy.ones(2))

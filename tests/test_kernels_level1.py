@@ -6,19 +6,26 @@ Sums are of small whole numbers, so they are exact and one element lost or repea
 import numpy as np
 import pytest
 from harness import COMPLEX, DTYPES, check_sample, on
+from harness.routes import thresholds
 
 import blasfacade as bf
 
 pytestmark = on("cupy")
 
 MAPS = ("scal", "axpy", "axpby", "copy", "swap", "rot", "rotm")
-MAX_SHORT = 1 << 17
-ONE_BLOCK_BYTES = 384 << 10
 VECTORS = ["contiguous", "offset", "stepped", "reversed"]
 MATRICES = ["C", "F", "C_block", "F_block", "F_stepped", "reversed_rows", "reversed_columns"]
 # Tiles have 1024 or 2048 elements, in every shape whose sides are powers of two.
 SHAPES = [(2, 1025), (3, 513), (5, 256), (16, 129), (32, 32), (33, 65), (64, 33), (65, 31)]
 SHAPES += [(256, 8), (257, 9), (513, 4), (1025, 2), (130, 131)]
+
+
+def longest_short(backend):
+    return thresholds(backend, "scal", "float32", "n", 10**6)[-1]
+
+
+def one_block_bytes(backend):
+    return 4 * thresholds(backend, "asum", "float32", "n", 10**6)[-1]
 
 
 def whole_numbers(shape, dtype, seed=0):
@@ -44,14 +51,15 @@ def test_maps_of_short_vectors(backend, name):
 
 @pytest.mark.parametrize("name", MAPS)
 def test_maps_of_long_vectors(backend, name):
-    sizes, layouts = [MAX_SHORT, MAX_SHORT + 1, MAX_SHORT + 2047], ["contiguous", *VECTORS]
+    sizes = [longest_short(backend) + more for more in (0, 1, 2047)]
+    layouts = ["contiguous", *VECTORS]
     check_sample(backend, name, DTYPES, 1, n=sizes[1:], x="contiguous", y="contiguous")
     check_sample(backend, name, DTYPES, 1, n=sizes, x=layouts, y=layouts)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_long_maps_that_start_inside_a_cache_line(backend, dtype):
-    n = MAX_SHORT + 7
+    n = longest_short(backend) + 7
     x, y = (whole_numbers((n + 40,), dtype, seed) for seed in (0, 1))
     for x_start, y_start in [(1, 1), (0, 1), (5, 25), (31, 31)]:
         target, expected = backend.array(y), y.copy()
@@ -93,7 +101,7 @@ def test_transfers(backend):
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_sums_of_vectors(backend, dtype):
     size = np.dtype(dtype).itemsize
-    chunk, limit = (1 << 16) // size, ONE_BLOCK_BYTES // size
+    chunk, limit = (1 << 16) // size, one_block_bytes(backend) // size
     values = [whole_numbers((2 * limit + 14,), dtype, seed) for seed in (0, 1)]
     arrays = [backend.array(vector) for vector in values]
     edges = [128, 4096, chunk, limit // 2, limit]
@@ -125,7 +133,7 @@ def test_blocks_that_take_several_turns(backend):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_searches_see_the_head_the_packs_and_the_tail(backend, dtype):
-    limit = ONE_BLOCK_BYTES // np.dtype(dtype).itemsize
+    limit = one_block_bytes(backend) // np.dtype(dtype).itemsize
     for n in (129, 4097, limit, limit + 5):
         for place in (0, 3, n // 2, n - 2):
             values = np.full(n + 1, 2, dtype)
@@ -138,7 +146,7 @@ def test_searches_see_the_head_the_packs_and_the_tail(backend, dtype):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_one_infinity_is_found_anywhere(backend, dtype):
-    for shape in [(1, 1), (1, 4097), (1, MAX_SHORT + 3), (130, 131)]:
+    for shape in [(1, 1), (1, 4097), (1, longest_short(backend) + 3), (130, 131)]:
         for place in (0, -1):
             values = np.ones((shape[0], shape[1] + 1), dtype)
             values[:, -1] = np.nan

@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 from harness import COMPLEX, DTYPES, check, check_sample, on
+from harness.routes import thresholds
 from numpy.testing import assert_array_equal
 
 import blasfacade as bf
@@ -15,13 +16,17 @@ each_dtype = pytest.mark.parametrize("dtype", DTYPES)
 
 ORDERS = ["F", "C", "F_block", "C_block"]
 VECTORS = ["contiguous", "offset", "stepped", "reversed"]
-MAX_DIRECT_ORDER = 1024
-MAX_IN_PLACE_BAND = 1024
-MAX_DIRECT_BAND = 1 << 16
-MAX_DIRECT_REACH = 16
 # One launch takes powers of two of rows and of threads for each. Pieces are 2, 4 or 8 columns by
 # 64 or 128 rows, and odd and even numbers of them pair up differently.
 TRIANGLE_SIZES = (1, 2, 3, 4, 5, 32, 33, 63, 64, 65, 127, 128, 129, 136, 193, 256, 257, 385, 449)
+
+
+def largest_direct(backend):
+    return thresholds(backend, "hemv", "float32", "n", 2000)[0]
+
+
+def longest_direct_band(backend, name):
+    return thresholds(backend, name, "float32", "n", 10**5, k=1)[0]
 
 
 def spread(backend, cases, least=1):
@@ -46,7 +51,7 @@ def test_triangles_around_piece_edges(backend, name, dtype):
 @each_dtype
 @pytest.mark.parametrize("name", ["hemv", "hpmv"])
 def test_hermitian_products_on_each_side_of_one_launch(backend, name, dtype):
-    sizes = [513, MAX_DIRECT_ORDER, MAX_DIRECT_ORDER + 1, MAX_DIRECT_ORDER + 64, 1100]
+    sizes = [513, *(largest_direct(backend) + more for more in (0, 1, 64, 76))]
     for n in spread(backend, sizes):
         check(backend, name, dtype, n=n, x=VECTORS, **storage_of(name))
 
@@ -56,7 +61,9 @@ def test_hermitian_products_on_each_side_of_one_launch(backend, name, dtype):
 def test_triangles_with_any_scalars(backend, name):
     check_sample(backend, name, DTYPES, 4, n=258, **storage_of(name))
     if name.endswith("mv"):
-        check_sample(backend, name, "complex64", 4, n=MAX_DIRECT_ORDER + 3, **storage_of(name))
+        check_sample(
+            backend, name, "complex64", 4, n=largest_direct(backend) + 3, **storage_of(name)
+        )
 
 
 def small_integers(size, dtype, seed):
@@ -107,9 +114,10 @@ def band_sizes(n, k, ku):
 @each_dtype
 @pytest.mark.parametrize("name", ["gbmv", "hbmv", "tbmv"])
 def test_short_bands_on_each_side_of_a_thread_for_each_row(backend, name, dtype):
-    limit = MAX_IN_PLACE_BAND if name == "tbmv" else MAX_DIRECT_BAND
+    limit = longest_direct_band(backend, name)
     cases = [(limit, 1), (limit + 1, 1), (127, 0), (128, 4), (129, 5), (33, 9)]
-    for n, k in spread(backend, [*cases, (99, MAX_DIRECT_REACH), (99, MAX_DIRECT_REACH + 1)]):
+    reach = thresholds(backend, name, dtype, "k", 98, n=99)[0]
+    for n, k in spread(backend, [*cases, (99, reach), (99, reach + 1)]):
         check(backend, name, dtype, ab=ORDERS, x=VECTORS, **band_sizes(n, k, [0, k][n % 2]))
 
 
@@ -123,7 +131,7 @@ def window(dtype, diagonals):
 @each_dtype
 @pytest.mark.parametrize("name", ["gbmv", "hbmv", "tbmv"])
 def test_narrow_bands_around_window_edges(backend, name, dtype):
-    shortest = MAX_IN_PLACE_BAND if name == "tbmv" else MAX_DIRECT_BAND
+    shortest = longest_direct_band(backend, name)
     for diagonals in spread(backend, (1, 2, 3, 4, 5, 9, 12)):
         halo = (diagonals - 1) * (2 if name == "hbmv" else 1)
         span = (window(dtype, diagonals) - halo) // 8 * 8

@@ -1,10 +1,11 @@
 """Inputs that other BLAS wrappers have got wrong, each with its right value."""
 
 import itertools
+from functools import partial
 
 import numpy as np
 import pytest
-from harness import COMPLEX, DTYPES, on
+from harness import COMPLEX, DTYPES, backends, on
 from numpy.testing import assert_array_equal
 
 import blasfacade as bf
@@ -148,7 +149,64 @@ def test_subnormals_are_not_flushed(backend):
     assert flushed == []
 
 
-def test_a_real_factor_scales_the_parts_separately(backend):
-    for dtype, n in itertools.product(COMPLEX, (3, 40, 1000)):
-        got = backend.numpy(bf.scal(2.0, backend.array(np.full(n, complex(np.inf, 1), dtype))))
-        assert_array_equal([got.real, got.imag], [[np.inf] * n, [2] * n])
+INFINITE = complex(np.inf, 1)
+everywhere = on(*backends.NAMES, "cupy_unmeasured")
+
+
+def two(backend, dtype):
+    """As a real number, a complex one, and a complex array."""
+    return 2.0, 2 + 0j, backend.array(2, dtype)
+
+
+@everywhere
+@pytest.mark.parametrize("dtype", COMPLEX)
+def test_a_real_factor_scales_the_parts_separately(backend, dtype):
+    for n, factor in itertools.product((3, 40, 700), two(backend, dtype)):
+        new = partial(filled, backend, dtype)
+        x, a, ab, ap = new(0, n), new(0, n, n), new(0, 2, n), new(0, n * (n + 1) // 2)
+        calls = {
+            "scal": partial(bf.scal, factor),
+            "axpy": partial(bf.axpy, factor, y=new(0, n)),
+            "axpby": partial(bf.axpby, 1, x, factor),
+            "gemv": partial(bf.gemv, a, x, beta=factor),
+            "gemv T": partial(bf.gemv, a, x, beta=factor, trans="T"),
+            "hemv": partial(bf.hemv, a.T, x, beta=factor, uplo="U"),
+            "hpmv": partial(bf.hpmv, ap, x, beta=factor, uplo="L"),
+            "hbmv": partial(bf.hbmv, ab, x, beta=factor, uplo="L"),
+            "geam": lambda y, f=factor: bf.geam(y[:, None], y[:, None], None, f, 0)[:, 0],
+        }
+        for name, call in calls.items():
+            got = backend.numpy(call(new(INFINITE, n)))
+            assert (got == complex(np.inf, 2)).all(), (name, n, factor)
+
+
+@on(*backends.CPU)
+@pytest.mark.parametrize("dtype", COMPLEX)
+def test_a_real_beta_scales_the_parts_separately_in_level_3_on_the_cpu(backend, dtype):
+    for n, beta in itertools.product((3, 100), (1, 2)):
+        a, upper = filled(backend, dtype, 0, n, n), {"uplo": "U"}
+        for call, factors, flags in [
+            (bf.gemm, (a, a), {}),
+            (bf.hemm, (a, a), upper),
+            (bf.syrk, (a,), upper),
+            (bf.herk, (a,), upper),
+            (bf.her2k, (a, a), upper),
+        ]:
+            c = call(*factors, filled(backend, dtype, INFINITE, n, n), 1, beta, **flags)
+            assert backend.numpy(c)[0, 1] == complex(np.inf, beta), (call, n)
+
+
+def filled(backend, dtype, value, *shape):
+    return backend.array(np.full(shape, value, dtype))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+def test_scalars_are_rounded_before_they_are_compared_with_zero(backend, dtype):
+    tiny = [1e-50, np.float64(1e-50), np.array(1e-50)] + [1e-50 + 1e-50j] * (dtype == "complex64")
+    for alpha in tiny:
+        y = bf.axpy(alpha, filled(backend, dtype, np.inf, 1), filled(backend, dtype, 1, 1))
+        assert backend.numpy(y) == 1
+        one = filled(backend, dtype, 1, 1)
+        assert (
+            backend.numpy(bf.gemv(one[None], one, filled(backend, dtype, np.nan, 1), 1, alpha)) == 1
+        )

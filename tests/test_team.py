@@ -28,7 +28,13 @@ UNLIMITED = 2**31 - 1
 @pytest.fixture(scope="module")
 def driver(tmp_path_factory):
     built = tmp_path_factory.mktemp("team") / "driver"
-    command = ["cc", f"-I{LOOPS}", f"-I{LOOPS.parents[2] / '_jobs'}", LOOPS / "quota.c", LOOPS / "threads.c"]
+    command = [
+        "cc",
+        f"-I{LOOPS}",
+        f"-I{LOOPS.parents[2] / '_jobs'}",
+        LOOPS / "quota.c",
+        LOOPS / "threads.c",
+    ]
     command += ["-xc", "-", "-pthread", "-lm", "-Wl,--wrap=fopen", "-o", built]
     subprocess.run(command, input=DRIVER + REDIRECTION, text=True, check=True)
     return built

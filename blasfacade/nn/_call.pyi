@@ -1,7 +1,7 @@
-from typing import Any
+from typing import Any, final
 
 from numpy.typing import NDArray
-from typing_extensions import disjoint_base, final
+from typing_extensions import disjoint_base
 
 @disjoint_base
 class RealCall: ...

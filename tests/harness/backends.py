@@ -1,5 +1,6 @@
 """The back ends under test: whose arrays, on which device, under which options."""
 
+import contextlib
 import functools
 
 import numpy as np
@@ -10,6 +11,11 @@ import blasfacade as bf
 CPU = ("numpy", "numpy_vendor", "torch_cpu")
 GPU = ("cupy", "cupy_vendor", "torch_cuda", "offload")
 NAMES = CPU + GPU
+# Other people's GPUs, as changes to this one's profile. Tests take these only by asking for them.
+PROFILES = {
+    "cupy_unmeasured": {"capability": 120, "has_pools": False, "cublas": (13, 6, 0)},
+    "cupy_ptx": {"architecture": 77},  # NVRTC does not know it, so it makes PTX for an older one
+}
 
 
 @functools.cache
@@ -30,7 +36,7 @@ def why_no_torch_cuda():
 
 
 def params(*names):
-    return [pytest.param(name, marks=[pytest.mark.gpu] * (name in GPU)) for name in names]
+    return [pytest.param(name, marks=[pytest.mark.gpu] * (name not in CPU)) for name in names]
 
 
 def on(*names):
@@ -49,6 +55,9 @@ class Backend:
 
     def options(self, **more):
         return bf.options(**self.settings, **more)
+
+    def ones(self, shape, dtype, order="C"):
+        return self.array(np.ones(shape, dtype, order))
 
     def __repr__(self):
         return self.name
@@ -125,6 +134,22 @@ class TorchBackend(Backend):
 
     def supports(self, layout):
         return not (layout.flip or layout.swapped or layout.misalign or layout.record)
+
+
+@contextlib.contextmanager
+def profile_of(name):
+    if name not in PROFILES:
+        yield
+        return
+    from blasfacade._backends.cuda.backend import get_device
+
+    device = get_device(0)
+    real = device.profile
+    device.take_profile(real._replace(**PROFILES[name]))
+    try:
+        yield
+    finally:
+        device.take_profile(real)
 
 
 def create(name, thin):

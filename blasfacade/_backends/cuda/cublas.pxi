@@ -144,6 +144,8 @@ cdef class Cublas:
     cdef int call(self, Queue queue, const BlasCall *call, const W *w,
                   bint device_pointers) except -1:
         workspace = self.workspace_for(queue)
+        if launches is not None:
+            launches.append(symbol_of(call.family, call.dtype, call.batch > 1))
         cdef int status, math = PEDANTIC_MATH if is_single(call.dtype) else self.double_math
         cdef Modes modes = Modes(queue.stream, NULL, device_pointers, math)
         if workspace is not None:

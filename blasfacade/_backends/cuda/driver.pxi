@@ -237,6 +237,10 @@ cdef class Device:
         """For asking the driver how much scratch is in use."""
         return <size_t>self.pool
 
+    @property
+    def resident_workspaces(self):
+        return len(cublas_of(self).workspaces)
+
     cdef int require_own_context(self) except -1:
         """Each context has default streams of its own, and nothing orders ours with another's."""
         cdef Handle current = NULL

@@ -5,7 +5,7 @@ cdef Index slots = 0
 
 # Every kernel declared so far, so that they can all be compiled without a GPU.
 KERNELS = []
-# For tests: while this is a list, the name of each kernel that is launched is appended.
+# For tests: while this is a list, the name of each kernel and cuBLAS routine run is appended.
 cdef list launches = None
 
 
