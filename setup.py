@@ -19,16 +19,14 @@ C_FOLDERS = {
 }
 INCLUDES = [np.get_include(), PACKAGE, PACKAGE / "_jobs", BACKENDS / "cuda/kernels"]
 FLAGS = ["-g0", "-fvisibility=hidden", "-fno-math-errno", "-Wno-unused-function"]
-FLAGS += [
-    f"-D{name}=NPY_2_0_API_VERSION" for name in ("NPY_NO_DEPRECATED_API", "NPY_TARGET_VERSION")
-]
-LOOP_FOLDERS, FOR_LOOPS = ("loops", "native"), ["-O3"]
-# Elsewhere vectors only pair fields that were just stored one by one, and stall.
-FOR_REST = ["-O2", "-fno-tree-vectorize", "-fno-tree-slp-vectorize"]
-# Cython cannot mark a function as cold, and one that is inlined slows its caller's entry.
-FOR_REST += ["-fno-inline-functions", "-fno-inline-functions-called-once"]
+FLAGS += ["-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION", "-DNPY_TARGET_VERSION=NPY_2_0_API_VERSION"]
+# Outside the loops, vectors only pair fields that were just stored one by one, and stall. Cython
+# cannot mark a function as cold, so one that is inlined unasked slows its caller's entry.
+FOR_SHORT_PATHS = ["-O2", "-fno-tree-vectorize", "-fno-tree-slp-vectorize"]
+FOR_SHORT_PATHS += ["-fno-inline-functions", "-fno-inline-functions-called-once"]
+BY_FOLDER = {"loops": ["-O3"], "native": ["-O3"], "nn": ["-O1"]}
 CYTHON = [sys.executable, "-m", "cython", "-3", "-I", "."]
-CYTHON += ["-X", "auto_pickle=False,binding=False,cdivision=True,embedsignature=False"]
+CYTHON += ["-X", "auto_pickle=False,binding=False,cdivision=True"]
 
 
 def files(folder: Path, *suffixes: str) -> list[Path]:
@@ -62,10 +60,7 @@ class BuildInParallel(build_ext):
                 [str(c_file)],
                 self.build_temp,
                 include_dirs=list(map(str, INCLUDES)),
-                extra_postargs=[
-                    *FLAGS,
-                    *(FOR_LOOPS if c_file.parent.name in LOOP_FOLDERS else FOR_REST),
-                ],
+                extra_postargs=FLAGS + BY_FOLDER.get(source.parent.name, FOR_SHORT_PATHS),
             )
         return made
 

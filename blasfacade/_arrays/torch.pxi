@@ -27,7 +27,7 @@ cdef class TorchLibrary(Library):
     def __init__(self):
         self.torch = torch = sys.modules["torch"]
         if torch.__version__ < (2, 5):
-            raise BackendError(f"PyTorch is version {torch.__version__}, but 2.5 or later is needed")
+            raise BackendError(f"PyTorch is {torch.__version__}, but 2.5 or later is needed")
         self.forward_ad = vars(torch.autograd.forward_ad)
         self.increment_version, self.is_tracing = torch._C._increment_version, torch._C._is_tracing
         self.count_dispatch_modes = torch._C._len_torch_dispatch_stack

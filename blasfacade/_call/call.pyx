@@ -82,7 +82,7 @@ cdef Backend backend_of(const Operand *operand):
     return backend_on(operand.device).on_stream(stream_of(operand))
 
 
-cdef inline int begin(Call call) except -1:
+cdef inline int begin(Call call) except -1:  # no-cython-lint: inline here, if not for `nn`
     """The options and the first array choose the back end."""
     if settings_alive:
         apply_settings(call)
@@ -108,7 +108,7 @@ cdef int begin_on_stream(Call call) except -1:
     return 0
 
 
-cdef inline object finish(Call call, const Operand *result):
+cdef inline object finish(Call call, const Operand *result):  # no-cython-lint: as for `begin`
     if call.is_eventful:
         run_epilogue(call)
     return None if result == NULL else <object>result.array

@@ -17,7 +17,7 @@ cdef int submit(Call call, Job *job) except -1:
     if job.kind == MAP:
         straighten(&job.map.z, &job.map.x, &job.map.y, &job.map.triangle, False)
     elif job.kind == REDUCTION:
-        straighten(&total.x, &total.y, &total.y, &total.triangle, total.op == IAMAX or total.op == IAMIN)
+        straighten(&total.x, &total.y, &total.y, &total.triangle, total.op in (IAMAX, IAMIN))
     call.backend.route(job, call.vendor_only, &route)
     if call.routes is not None:
         call.routes.append(WAYS[route.way])
