@@ -60,7 +60,7 @@ def main() -> int:
 
         plots.write(wanted, args.out)
     if args.page:
-        report.refresh_page(args.page, wanted, args.out)
+        report.refresh_page(args.page, saved, args.out)
     print(report.summary(wanted), f"Every case is in {args.out}.", sep="\n")
     return int(any("error" in row for result in wanted for row in result.rows))
 

@@ -9,10 +9,12 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
+from .figures import FIGURES, Figure
 from .suite import OURS, Target
 
 Row = dict[str, Any]
 CEILING = "ceiling"
+LOSS = 0.95  # speeds nearer to 1 are within the noise
 
 
 @dataclass
@@ -101,11 +103,39 @@ def judge(target: Target, result: Result) -> list[object]:
 
 def targets_table(result: Result) -> str:
     heads = ["Target", "Cases", "Mean speed", "Lowest speed", "Verdict"]
-    text = table(heads, (judge(Target(**target), result) for target in result.targets))
-    lost = [row for row in result.rows if "seconds" not in row]
+    return table(heads, (judge(Target(**target), result) for target in result.targets))
+
+
+def lost_cases(results: list[Result]) -> str:
+    lost = [row for result in results for row in result.rows if "seconds" not in row]
     notes = [f"- {label(row)}: {row.get('skipped') or 'FAILED, ' + row['error']}\n" for row in lost]
     more = [f"- and {len(notes) - 8} more\n"] * (len(notes) > 8)
-    return "".join([text, "\n" * bool(notes), *notes[:8], *more])
+    return "".join(["\n" * bool(notes), *notes[:8], *more])
+
+
+def figure_cells(figure: Figure, result: Result) -> dict[str, object]:
+    rows = [row for row in result.timed if re.search(figure.only, label(row))]
+    present = dict.fromkeys(who for row in rows for who in row["seconds"])
+    peers = [who for who in figure.against or present if who in present.keys() - {OURS, CEILING}]
+    found, shares = speeds(rows, peers), speeds(rows, [CEILING])
+    cells: dict[str, object] = {"Calls": figure.text, "Cases": len(found or shares)}
+    if shares:
+        cells["Ceiling"] = f"{geometric_mean(shares.values()):.0%}"
+    if found:
+        worst = min(found, key=found.__getitem__)
+        cells["Against"] = ", ".join(peers)
+        cells["Speed"] = f"{geometric_mean(found.values()):.2f}"
+        cells["Losses"] = sum(speed < LOSS for speed in found.values())
+        cells["Lowest"] = f"{found[worst]:.2f}: {worst}" if len(found) > 1 else ""
+    return cells
+
+
+def figures_table(results: list[Result]) -> str:
+    lines = [figure_cells(each, r) for r in results for each in FIGURES.get(r.name, ())]
+    heads = ["Calls", "Cases", "Ceiling", "Against", "Speed", "Losses", "Lowest"]
+    heads = [head for head in heads if any(head in line for line in lines)]
+    text = table(heads, ([line.get(head, "") for head in heads] for line in lines))
+    return text * bool(lines) + lost_cases(results)
 
 
 def groups_table(result: Result) -> str:
@@ -158,7 +188,8 @@ def machine_line(result: Result) -> str:
 
 def summary(results: list[Result]) -> str:
     return "\n".join(
-        f"## {result.name}: {result.title}\n\n{machine_line(result)}\n{targets_table(result)}"
+        f"## {result.name}: {result.title}\n\n{machine_line(result)}\n"
+        f"{targets_table(result)}\n{figures_table([result])}"
         for result in results
     )
 
@@ -172,28 +203,30 @@ def write(results: list[Result], folder: Path) -> None:
 
 
 def refresh_page(page: Path, results: list[Result], folder: Path) -> None:
-    """Rewrite what lies between `<!-- SUITE PART... -->` and `<!-- end -->`, and the plots shown.
+    """Rewrite what lies between `<!-- SUITE... PART... -->` and `<!-- end -->`, and the plots.
 
-    Suites with no results are left alone.
+    A block is left alone unless all its suites have results.
     """
-    parts = {
-        "machine": machine_line,
-        "targets": targets_table,
-        "groups": groups_table,
-        "cases": cases_table,
-        "pays": break_even_list,
-    }
-    text = page.read_text("utf-8")
-    for result in results:
+    by_name = {result.name: result for result in results}
+    singly = {"machine": machine_line, "cases": cases_table, "pays": break_even_list}
 
-        def block(match: re.Match[str], result: Result = result) -> str:
-            body = "\n".join(parts[part](result) for part in match[2].split())
-            return f"{match[1]}\n\n{body}\n<!-- end -->"
+    def part(name: str, chosen: list[Result]) -> str:
+        if name == "figures":
+            return figures_table(chosen)
+        return "\n".join(dict.fromkeys(map(singly[name], chosen)))
 
-        text = re.sub(
-            rf"(<!-- {result.name} ([a-z ]+) -->).*?<!-- end -->", block, text, flags=re.S
-        )
-        plot = folder / f"{result.name}.png"
+    def block(match: re.Match[str]) -> str:
+        suites = match[2].split()
+        if not by_name.keys() >= set(suites):
+            return match[0]
+        chosen = [by_name[suite] for suite in suites]
+        body = "\n".join(part(name, chosen) for name in match[3].split())
+        return f"{match[1]}\n\n{body}\n<!-- end -->"
+
+    pattern = r"(<!-- ((?:[cg]pu-\w+ )+)([a-z ]+) -->).*?<!-- end -->"
+    text = re.sub(pattern, block, page.read_text("utf-8"), flags=re.S)
+    for name in by_name:
+        plot = folder / f"{name}.png"
         if plot.exists() and (link := re.search(rf"\]\((\S*{plot.name})\)", text)):
             shutil.copyfile(plot, page.parent / link[1])
     page.write_text(text, "utf-8")

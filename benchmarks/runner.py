@@ -18,14 +18,15 @@ from .suite import Case, Settings, new_process
 
 SUITES = {
     "cpu-small": "cpu.small:SUITE",
+    "cpu-tensors": "tensors:CPU",
     "cpu-mid": "cpu.vendor:MID",
     "cpu-large": "cpu.vendor:LARGE",
     "cpu-programs": "cpu.programs:SUITE",
     "cpu-threads": "cpu.threads:SUITE",
     "cpu-dask": "cpu.chunks:SUITE",
-    "cpu-extras": "cpu.small:EXTRAS",
     "cpu-nn": "nn:CPU",
     "gpu-small": "gpu.small:SUITE",
+    "gpu-tensors": "tensors:GPU",
     "gpu-level1": "gpu.large:LEVEL1",
     "gpu-gemv": "gpu.large:GEMV",
     "gpu-triangular": "gpu.large:TRIANGULAR",
@@ -73,7 +74,7 @@ def run_suite(path: Path, settings: Settings, only: str, crash: str) -> None:
     if on_gpu:
         from .gpu import device
     if not crash:
-        machine = device.describe() if on_gpu else describe_host()
+        machine = f"{device.describe()}; host: {describe_host()}" if on_gpu else describe_host()
         about = {"title": suite.title, "machine": machine, "cases": len(cases), **asdict(settings)}
         append(path, {**about, "targets": [asdict(target) for target in suite.targets]})
     rows = read(path)[1:]

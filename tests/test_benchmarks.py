@@ -1,11 +1,15 @@
 """The benchmark command runs, reports failures and judges targets. No test looks at a real time."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from scipy.linalg import blas
+
+import blasfacade as bf
 
 ROOT = Path(__file__).parent.parent
 
@@ -26,9 +30,16 @@ def test_every_case_runs_and_agrees_with_its_peers(kind, tmp_path):
     assert done.returncode == 0, done.stderr
     saved = list(tmp_path.glob("*.jsonl"))
     assert len(saved) >= 6
+    if kind == "cpu":
+        timed = {row["name"] for row in rows(tmp_path / "cpu-small.jsonl")}
+        wrapped = {name for name in dir(blas) if type(getattr(blas, name)) is type(blas.dgemv)}
+        assert timed == wrapped & set(dir(bf))
     for path in saved:
         assert f"## {path.stem}:" in (tmp_path / "summary.md").read_text("utf-8")
         assert all("skipped" in row or row["seconds"]["blasfacade"] > 0 for row in rows(path))
+    summary = (tmp_path / "summary.md").read_text("utf-8")
+    if ": needs " not in summary and kind == "cpu":
+        assert not re.search(r"^\| [^|]+ \| 0 [| ]*$", summary, re.M), "a figure has no case"
 
 
 FAULTY = """
@@ -46,7 +57,7 @@ if __name__ == "__main__":
 
 def test_a_wrong_result_and_a_crash_are_reported_and_the_rest_still_runs(tmp_path):
     (script := tmp_path / "faulty.py").write_text(FAULTY)
-    only = "--only", "dscal|daxpy|dsymv|dsyr$|nrm2 float32"
+    only = "--only", "float64 (dscal|daxpy|dsymv|dsyr)$|nrm2 float32"
     arguments = "cpu-small", "cpu-large", *only, "--quick", "--no-plots", "--out", tmp_path
     assert benchmarks(*arguments, script=script).returncode == 1
     wrong, right, crash, after = rows(tmp_path / "cpu-small.jsonl")
@@ -66,21 +77,26 @@ def test_saved_results_become_verdicts_a_plot_and_a_page(tmp_path):
     times = {"a": (1, 2, 3, 1), "b": (4, 8, 2, 1)}
     names = "blasfacade", "cuBLAS", "PyTorch", "ceiling"
     records = [{"title": "T", "machine": "M", "targets": targets}] + [
-        {"group": "gemv", "name": name, "seconds": dict(zip(names, each, strict=True))}
+        {"group": "square gemv", "name": name, "seconds": dict(zip(names, each, strict=True))}
         for name, each in times.items()
     ]
     (tmp_path / "gpu-gemv.jsonl").write_text("\n".join(map(json.dumps, records)))
     (docs := tmp_path / "docs").mkdir()
     page = docs / "page.md"
-    page.write_text("kept\n<!-- gpu-gemv targets groups -->\nold\n<!-- end -->\n![](gpu-gemv.png)")
+    partly_measured = "<!-- gpu-gemv gpu-mid figures -->\nkept\n<!-- end -->\n"
+    block = "<!-- gpu-gemv machine figures -->\nold\n<!-- end -->\n"
+    page.write_text(f"{partly_measured}{block}![](gpu-gemv.png)")
 
     assert benchmarks("--render", "--out", tmp_path, "--page", page).returncode == 0
     text = page.read_text("utf-8")
-    assert text.startswith("kept\n")
+    assert text.startswith(partly_measured)
     assert "old" not in text
-    assert "| mean | 2 | 0.50 | 0.25 (gemv b) | met |" in text
-    assert "| each | 2 | 1.00 | 0.50 (gemv b) | **missed** in 1 |" in text
-    assert "| gemv | 2 | 50% (25%) | 25% (12%) | 41% (33%) |" in text
+    assert "\nM.\n" in text
+    assert "| `gemv`, square | 2 | 50% | cuBLAS, PyTorch | 1.00 | 1 | 0.50: square gemv b |" in text
+    assert "missed" not in text
+    summary = (tmp_path / "summary.md").read_text("utf-8")
+    assert "| mean | 2 | 0.50 | 0.25 (square gemv b) | met |" in summary
+    assert "| each | 2 | 1.00 | 0.50 (square gemv b) | **missed** in 1 |" in summary
     assert (docs / "gpu-gemv.png").read_bytes().startswith(b"\x89PNG")
 
 

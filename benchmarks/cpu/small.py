@@ -1,4 +1,4 @@
-"""The cost of a call at n = 16, against SciPy's wrappers with positional arguments."""
+"""The cost of a call at n = 16, against the fastest positional call of SciPy's wrappers."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -10,145 +10,226 @@ from scipy.linalg import blas
 
 import blasfacade as bf
 
-from ..suite import OURS, Case, Seconds, Settings, Suite, Target, require_close, time_loops
+from ..suite import (
+    DTYPES,
+    OURS,
+    Case,
+    Seconds,
+    Settings,
+    Suite,
+    Target,
+    require_close,
+    time_loops,
+)
 
 N = 16
-CORE = r"^core"
-# SciPy's name: our arguments, then SciPy's. Its short forms allocate the output, which can be
-# quicker than parsing the arguments that reach `overwrite`, so the faster of the two counts.
-CALLS = {
-    "core": {
-        "dscal": ("-1.0, x", "-1.0, x"),
-        "daxpy": ("0.5, x, y", "x, y, 16, 0.5"),
-        "ddot": ("x, y", "x, y"),
-        "dgemv": ("a, x, y", "1.0, a, x, 0.0, y, 0, 1, 0, 1, 0, 1", "1.0, a, x"),
-        "dger": ("x, y, a", "1.0, x, y, 1, 1, a, 1, 1, 1"),
+# SciPy's names: our arguments, then SciPy's. Its short forms allocate the output, which can be
+# quicker than parsing the arguments that reach `overwrite`, so the fastest form counts.
+Table = dict[str, tuple[str, ...]]
+ROUTINES: Table = {
+    "?scal": ("-1.0, x", "-1.0, x"),
+    "csscal zdscal": ("-1.0, x", "-1.0, x, 16, 0, 1, 1", "-1.0, x"),
+    "?axpy": ("0.5, x, y", "x, y, 16, 0.5"),
+    "?copy ?swap ?dot ?dotu ?dotc": ("x, y", "x, y"),
+    "?nrm2 scnrm2 dznrm2 ?asum scasum dzasum i?amax": ("x", "x"),
+    "?rot csrot zdrot": (
+        "x, y, 0.6, 0.8",
+        "x, y, 0.6, 0.8, 16, 0, 1, 0, 1, 1, 1",
+        "x, y, 0.6, 0.8",
+    ),
+    "?rotm": ("x, y, param", "x, y, param, 16, 0, 1, 0, 1, 1, 1", "x, y, param"),
+    "?rotg": ("p, q", "p, q"),
+    "?rotmg": ("2.0, 3.0, p, q", "2.0, 3.0, p, q"),
+    "?gemv": ("a, x, y", "1.0, a, x, 0.0, y, 0, 1, 0, 1, 0, 1", "1.0, a, x"),
+    "?ger ?geru ?gerc": ("x, y, a", "1.0, x, y, 1, 1, a, 1, 1, 1", "1.0, x, y, 1, 1, a"),
+    "?symv ?hemv": ("a, x, y, uplo='U'", "1.0, a, x, 0.0, y, 0, 1, 0, 1, 0, 1", "1.0, a, x"),
+    "?syr ?her": ("x, a, uplo='U'", "1.0, x, 0, 1, 0, 16, a, 1"),
+    "?syr2 ?her2": ("x, y, a, uplo='U'", "1.0, x, y, 0, 1, 0, 1, 0, 16, a, 1"),
+    "?trmv": ("a, x, uplo='U'", "a, x, 0, 1, 0, 0, 0, 1", "a, x"),
+    "?trsv": ("a, x, uplo='U'", "a, x, 1, 0, 0, 0, 0, 1", "a, x"),
+    "?gbmv": (
+        "ab, x, y, kl=1, ku=1",
+        "16, 16, 1, 1, 1.0, ab, x, 1, 0, 0.0, y, 1, 0, 0, 1",
+        "16, 16, 1, 1, 1.0, ab, x",
+    ),
+    "?sbmv ?hbmv": (
+        "ab, x, y, uplo='U'",
+        "2, 1.0, ab, x, 1, 0, 0.0, y, 1, 0, 0, 1",
+        "2, 1.0, ab, x",
+    ),
+    "?tbmv ?tbsv": ("ab, x, uplo='U'", "2, ab, x, 1, 0, 0, 0, 0, 1", "2, ab, x"),
+    "?spmv ?hpmv": (
+        "ap, x, y, uplo='U'",
+        "16, 1.0, ap, x, 1, 0, 0.0, y, 1, 0, 0, 1",
+        "16, 1.0, ap, x",
+    ),
+    "?spr ?hpr": ("x, ap, uplo='U'", "16, 1.0, x, ap, 1, 0, 0, 1", "16, 1.0, x, ap"),
+    "?spr2 ?hpr2": (
+        "x, y, ap, uplo='U'",
+        "16, 1.0, x, y, ap, 1, 0, 1, 0, 0, 1",
+        "16, 1.0, x, y, ap",
+    ),
+    "?tpmv ?tpsv": ("ap, x, uplo='U'", "16, ap, x, 1, 0, 0, 0, 0, 1", "16, ap, x"),
+    "?gemm": ("a, b, c", "1.0, a, b, 0.0, c, 0, 0, 1", "1.0, a, b"),
+    "?symm ?hemm ?syr2k ?her2k": ("a, b, c, uplo='U'", "1.0, a, b, 0.0, c, 0, 0, 1", "1.0, a, b"),
+    "?syrk ?herk": ("a, c, uplo='U'", "1.0, a, 0.0, c, 0, 0, 1", "1.0, a"),
+    "?trmm ?trsm": ("a, b, uplo='U'", "1.0, a, b, 0, 0, 0, 0, 1", "1.0, a, b"),
+}
+FORMS: dict[str, Table] = {
+    "new output": {
+        "?gemv": ("a, x", "1.0, a, x"),
+        "dger zgerc": ("x, y", "1.0, x, y"),
+        "dsymv zhemv": ("a, x, uplo='U'", "1.0, a, x"),
+        "dgbmv": ("ab, x, kl=1, ku=1", "16, 16, 1, 1, 1.0, ab, x"),
+        "dsbmv": ("ab, x, uplo='U'", "2, 1.0, ab, x"),
+        "dspmv": ("ap, x, uplo='U'", "16, 1.0, ap, x"),
+        "?gemm": ("a, b", "1.0, a, b"),
+        "dsymm dsyr2k": ("a, b, uplo='U'", "1.0, a, b"),
+        "dsyrk zherk": ("a, uplo='U'", "1.0, a"),
     },
-    "level 1": {
-        "dcopy": ("x, y", "x, y"),
-        "dswap": ("x, y", "x, y"),
-        "dnrm2": ("x", "x"),
-        "dasum": ("x", "x"),
-        "idamax": ("x", "x"),
-        "drot": ("x, y, 0.6, 0.8", "x, y, 0.6, 0.8, 16, 0, 1, 0, 1, 1, 1"),
-        "drotm": ("x, y, param", "x, y, param, 16, 0, 1, 0, 1, 1, 1"),
-        "zaxpy": ("0.5j, x, y", "x, y, 16, 0.5j"),
-        "zdotc": ("x, y", "x, y"),
-    },
-    "level 2": {
-        "dsymv": ("a, x, y, uplo='U'", "1.0, a, x, 0.0, y, 0, 1, 0, 1, 0, 1", "1.0, a, x"),
-        "dsyr": ("x, a, uplo='U'", "1.0, x, 0, 1, 0, 16, a, 1"),
-        "dsyr2": ("x, y, a, uplo='U'", "1.0, x, y, 0, 1, 0, 1, 0, 16, a, 1"),
-        "dtrmv": ("a, x, uplo='U'", "a, x, 0, 1, 0, 0, 0, 1", "a, x"),
-        "dtrsv": ("a, x, uplo='U'", "a, x, 1, 0, 0, 0, 0, 1", "a, x"),
-        "zhemv": ("a, x, y, uplo='U'", "1.0, a, x, 0.0, y, 0, 1, 0, 1, 0, 1", "1.0, a, x"),
-        "zgerc": ("x, y, a", "1.0, x, y, 1, 1, a, 1, 1, 1"),
-    },
-    "banded": {
-        "dgbmv": (
-            "ab, x, y, kl=1, ku=1",
-            "16, 16, 1, 1, 1.0, ab, x, 1, 0, 0.0, y, 1, 0, 0, 1",
-            "16, 16, 1, 1, 1.0, ab, x",
+    "keywords": {
+        "dscal": ("alpha=-1.0, x=x", "-1.0, x"),
+        "daxpy": ("alpha=0.5, x=x, y=y", "x, y, 16, 0.5"),
+        "dgemv zgemv": (
+            "a, x, y=y, alpha=2.0, beta=0.5, trans='T'",
+            "2.0, a, x, 0.5, y, 0, 1, 0, 1, 1, 1",
         ),
-        "dsbmv": ("ab, x, y, uplo='U'", "2, 1.0, ab, x, 1, 0, 0.0, y, 1, 0, 0, 1", "2, 1.0, ab, x"),
-        "dtbmv": ("ab, x, uplo='U'", "2, ab, x, 1, 0, 0, 0, 0, 1", "2, ab, x"),
-        "dtbsv": ("ab, x, uplo='U'", "2, ab, x, 1, 0, 0, 0, 0, 1", "2, ab, x"),
+        "dger": ("x, y, a=a, alpha=0.5", "0.5, x, y, 1, 1, a, 1, 1, 1"),
+        "dtrsv": ("a, x, uplo='L', trans='T', diag='U'", "a, x, 1, 0, 1, 1, 1, 1"),
+        "dgemm": ("a, b, c=c, alpha=2.0, beta=0.5, trans_b='T'", "2.0, a, b, 0.5, c, 0, 1, 1"),
+        "dtrsm": ("a, b, alpha=-1.0, uplo='L', side='R'", "-1.0, a, b, 1, 1, 0, 0, 1"),
     },
-    "packed": {
-        "dspmv": (
-            "ap, x, y, uplo='U'",
-            "16, 1.0, ap, x, 1, 0, 0.0, y, 1, 0, 0, 1",
-            "16, 1.0, ap, x",
+    "NumPy scalar": {
+        "?scal": ("s, x", "s, x"),
+        "?axpy": ("s, x, y", "x, y, 16, s"),
+        "sgemv dgemv": ("a, x, y, s, s", "s, a, x, s, y, 0, 1, 0, 1, 0, 1"),
+        "sger dger": ("x, y, a, s", "s, x, y, 1, 1, a, 1, 1, 1"),
+        "dgemm": ("a, b, c, s, s", "s, a, b, s, c, 0, 0, 1"),
+    },
+    # SciPy gets the transposed problem, on views that were made beforehand.
+    "C order": {
+        "dgemv zgemv": ("at, x, y", "1.0, a, x, 0.0, y, 0, 1, 0, 1, 1, 1"),
+        "dger zgeru": ("x, y, at", "1.0, y, x, 1, 1, a, 1, 1, 1"),
+        "dsymv": ("at, x, y, uplo='L'", "1.0, a, x, 0.0, y, 0, 1, 0, 1, 0, 1", "1.0, a, x"),
+        "dsyr": ("x, at, uplo='L'", "1.0, x, 0, 1, 0, 16, a, 1"),
+        "dtrsv": ("at, x, uplo='L'", "a, x, 1, 0, 0, 1, 0, 1", "a, x, 1, 0, 0, 1"),
+        "dgemm zgemm": ("at, bt, ct", "1.0, b, a, 0.0, c, 0, 0, 1", "1.0, b, a"),
+        "dsyrk": ("at, ct, uplo='L'", "1.0, a, 0.0, c, 1, 0, 1"),
+        "dtrsm": ("at, bt, uplo='L'", "1.0, a, b, 1, 0, 0, 0, 1", "1.0, a, b, 1"),
+    },
+    # Parts of one matrix in C order. SciPy reaches a column through offsets into `flat`. It has no
+    # leading dimension, so it copies a block, and an updated one must be assigned back.
+    "views": {
+        "dscal": ("-1.0, column", "-1.0, flat, 16, 17, 17"),
+        "daxpy": ("0.5, row, row2", "row, row2, 16, 0.5"),
+        "dswap": ("row, row2", "row, row2"),
+        "dcopy": ("column, row", "flat, row, 16, 17, 17", "column, row"),
+        "ddot": ("row, column", "row, flat, 16, 0, 1, 17, 17", "row, column"),
+        "dnrm2 idamax": ("column", "flat, 16, 17, 17", "column"),
+        "dgemv": (
+            "block, column, row",
+            "1.0, blockt, flat, 0.0, row, 17, 17, 0, 1, 1, 1",
+            "1.0, block, column, 0.0, row, 0, 1, 0, 1, 0, 1",
         ),
-        "dspr": ("x, ap, uplo='U'", "16, 1.0, x, ap, 1, 0, 0, 1"),
-        "dspr2": ("x, y, ap, uplo='U'", "16, 1.0, x, y, ap, 1, 0, 1, 0, 0, 1"),
-        "dtpmv": ("ap, x, uplo='U'", "16, ap, x, 1, 0, 0, 0, 0, 1", "16, ap, x"),
-        "dtpsv": ("ap, x, uplo='U'", "16, ap, x, 1, 0, 0, 0, 0, 1", "16, ap, x"),
-    },
-    "level 3": {
-        "dgemm": ("a, b, c", "1.0, a, b, 0.0, c, 0, 0, 1", "1.0, a, b"),
-        "dsymm": ("a, b, c, uplo='U'", "1.0, a, b, 0.0, c, 0, 0, 1", "1.0, a, b"),
-        "dsyrk": ("a, c, uplo='U'", "1.0, a, 0.0, c, 0, 0, 1", "1.0, a"),
-        "dsyr2k": ("a, b, c, uplo='U'", "1.0, a, b, 0.0, c, 0, 0, 1", "1.0, a, b"),
-        "dtrmm": ("a, b, uplo='U'", "1.0, a, b, 0, 0, 0, 0, 1", "1.0, a, b"),
-        "dtrsm": ("a, b, uplo='U'", "1.0, a, b, 0, 0, 0, 0, 1", "1.0, a, b"),
+        "dger": (
+            "column, row, block, -1.0",
+            "blockt[...] = f(-1.0, row, column, 1, 1, blockt, 1, 1, 1)",
+        ),
+        "dgemm": ("block, bt", "1.0, b, blockt"),
     },
 }
+GENERIC = {"sscal": "scal", "dscal": "scal", "srot": "rot", "drot": "rot"}
+GENERIC |= {"cnrm2": "nrm2", "znrm2": "nrm2", "casum": "asum", "zasum": "asum"}
+SHARED_PART = {"rotg": slice(2), "rotmg": 3}  # of our result: SciPy returns less
 
 
-def operands(function: Any, dtype: str, noise: float) -> dict[str, Any]:
-    """The matrices are the identity plus `noise`."""
-    rng = np.random.default_rng(0)
-
-    def draw(*shape: int) -> Any:
-        real, imaginary = rng.uniform(-1, 1, (2, *shape))
-        return np.asfortranarray(real + 1j * imaginary if dtype == "complex128" else real)
-
-    a, ab = np.asfortranarray(np.eye(N) + noise * draw(N, N)), noise * draw(3, N)
-    ab[-1] += 1
-    matrices = {"a": a, "ab": ab, "ap": a.T[np.tril_indices(N)], "b": draw(N, N), "c": 0 * a}
-    param = np.array([-1, 0.6, -0.8, 0.8, 0.6])
-    return {"f": function, "x": draw(N), "y": draw(N), "param": param, **matrices}
+def dtype_of(name: str) -> str:
+    letter = name[1] if name.startswith(("i", "scn", "sca", "dz")) else name[0]
+    return DTYPES["sdcz".index(letter)]
 
 
 def generic(name: str) -> str:
-    return "iamax" if name == "idamax" else name[1:]
+    return "iamax" if name.startswith("i") else GENERIC.get(name[1:], name[1:])
 
 
-def measure(name: str, ours: str, *theirs: str, quick: bool) -> Seconds:
-    dtype = "complex128" if name.startswith("z") else "float64"
-    calls = {OURS: (getattr(bf, generic(name)), f"f({ours})")}
-    calls |= {f"SciPy {form}": (getattr(blas, name), f"f({form})") for form in theirs}
-    results = {}
-    for who, (function, statement) in calls.items():
-        names = operands(function, dtype, noise=0.3)
-        result = eval(statement, names)
-        results[who] = np.array([names["x"], names["y"]] if result is None else result)
-        require_close(who, results[who], results[OURS])
+def operands(function: Any, dtype: str, noise: float) -> dict[str, Any]:
+    """The matrices `a`, `ab` and `ap` are the identity plus `noise`."""
+    rng, is_complex = np.random.default_rng(0), dtype.startswith("complex")
+
+    def draw(*shape: int) -> Any:
+        real, imaginary = rng.uniform(-1, 1, (2, *shape))
+        return np.asfortranarray(real + 1j * imaginary if is_complex else real, dtype)
+
+    a, ab = np.asfortranarray(np.eye(N) + noise * draw(N, N), dtype), noise * draw(3, N)
+    ab[-1] += 1
+    b, c, m = draw(N, N), 0 * a, draw(N + 1, N + 1).T
+    p, q = draw(2).tolist()
+    return {
+        **{"f": function, "x": draw(N), "y": draw(N), "p": p, "q": q},
+        **{"s": a.dtype.type(-1), "param": np.array([-1, 0.6, -0.8, 0.8, 0.6], dtype)},
+        **{"a": a, "b": b, "c": c, "at": a.T, "bt": b.T, "ct": c.T},
+        **{"ab": ab, "ap": a.T[np.tril_indices(N)], "flat": m.ravel(), "column": m[1:, 0]},
+        **{"row": m[0, 1:], "row2": m[1, 1:], "block": m[1:, 1:], "blockt": m[1:, 1:].T},
+    }
+
+
+def outcome(statement: str, names: dict[str, Any]) -> Any:
+    """The matrix of the views if the statement changes it, else its value, else x and y."""
+    before = names["flat"].copy()
+    exec(f"result = {statement}", names)
+    if (names["flat"] != before).any():
+        return names["flat"]
+    return (names["x"], names["y"]) if names["result"] is None else names["result"]
+
+
+def measure(group: str, name: str, ours: str, *forms: str, quick: bool) -> Seconds:
+    dtype, routine = dtype_of(name), generic(name)
+    function = getattr(bf, name if group == "typed name" else routine)
+    calls, scipys = {OURS: (function, f"f({ours})")}, getattr(blas, name)
+    if dtype.startswith("complex"):  # SciPy may read complex factors sooner than real ones
+        forms += tuple(form.replace(".0,", "+0j,").replace(".5", ".5+0j") for form in forms)
+    calls |= {form: (scipys, form if "=" in form else f"f({form})") for form in forms}
+
+    results = {who: outcome(text, operands(f, dtype, 0.3)) for who, (f, text) in calls.items()}
+    result = results.pop(OURS)
+    result = np.array(result[SHARED_PART[routine]] if routine in SHARED_PART else result)
+    for form, expected in results.items():
+        transposed = group in {"C order", "views"}
+        expected = np.array(expected, result.dtype if result.ndim == 0 else dtype)
+        require_close(f"{OURS} or SciPy's {form}", expected, result.T if transposed else result)
+
     # With more noise, a million triangular products in place would overflow or turn subnormal.
     loops = {
-        who: Timer(statement, globals=operands(function, dtype, noise=1e-9)).timeit
-        for who, (function, statement) in calls.items()
+        who: Timer(text, globals=operands(f, dtype, noise=1e-9)).timeit
+        for who, (f, text) in calls.items()
     }
-    seconds = time_loops(loops, rounds=1 if quick else 15, batch=0.002)
+    seconds = time_loops(loops, rounds=1 if quick else 20, batch=0.001)
     return {OURS: seconds.pop(OURS), "SciPy": min(seconds.values())}
 
 
+def expand(table: Table) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """A ? stands for each letter that makes a name in both SciPy and the standard."""
+    for patterns, forms in table.items():
+        names = [pattern.replace("?", c) for pattern in patterns.split() for c in "sdcz"]
+        for name in dict.fromkeys(names):
+            if hasattr(blas, name) and hasattr(bf, name):
+                yield name, forms
+
+
 def cases(settings: Settings) -> Iterator[Case]:
-    for group, calls in CALLS.items():
-        for name, forms in calls.items():
-            yield Case(group, name, partial(measure, name, *forms, quick=settings.quick))
+    jobs = [(dtype_of(name), name, forms) for name, forms in expand(ROUTINES)]
+    jobs.sort(key=lambda job: DTYPES.index(job[0]))
+    jobs += [("typed name", name, forms) for dtype, name, forms in jobs if dtype == "float64"]
+    jobs += [(group, *job) for group, table in FORMS.items() for job in expand(table)]
+    for group, name, forms in jobs:
+        yield Case(group, name, partial(measure, group, name, *forms, quick=settings.quick))
 
 
-def measure_after_extras(name: str, quick: bool) -> Seconds:
-    import torch
-
-    import blasfacade.dask
-
-    with bf.monitor():
-        bf.scal(2, torch.ones(N))
-        blasfacade.dask.nrm2(np.ones(N)).compute(scheduler="sync")
-    return measure(name, *CALLS["core"][name], quick=quick)
-
-
-def extras_cases(settings: Settings) -> Iterator[Case]:
-    for name in CALLS["core"]:
-        yield Case("core", name, partial(measure_after_extras, name, settings.quick))
-
-
-CORE_TARGETS = (
-    Target("Core five: mean at most 0.8 x SciPy's time", ("SciPy",), 1 / 0.8, "mean", CORE),
-    Target("Core five: none over 1.25 x SciPy's time", ("SciPy",), 1 / 1.25, only=CORE),
-)
-EXTRAS = Suite(
-    "Small CPU calls after using PyTorch, Dask and a monitor", extras_cases, CORE_TARGETS
-)
 SUITE = Suite(
     "Small CPU calls: n = 16",
     cases,
     (
-        *CORE_TARGETS,
-        Target("All: mean no slower than SciPy", ("SciPy",), 1, "mean"),
-        Target("All: mean at most 0.8 x SciPy's time", ("SciPy",), 1 / 0.8, "mean"),
+        Target("Mean at least 1.5 x SciPy", ("SciPy",), 1.5, "mean"),
+        Target("None slower than SciPy", ("SciPy",), 1),
     ),
 )

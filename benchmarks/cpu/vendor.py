@@ -158,6 +158,5 @@ LARGE = Suite(
             only="^(nrm2|iamax)",
         ),
         Target("4 rows: at most 0.75 x SciPy's time", (SCIPY,), THREE_QUARTERS, only="^4 rows"),
-        Target("C-ordered bands, against SciPy in Fortran order", (FORTRAN,), only="^band"),
     ),
 )

@@ -72,6 +72,5 @@ SUITE = Suite(
     (
         Target("At least 60% of the ceiling", (CEILING,), 0.6),
         Target("Linear: 4 x the rows take at most 5 x the time", (LINEAR,), 0.8),
-        Target("Against cuBLAS, at 2^17 rows", ("cuBLAS",)),
     ),
 )

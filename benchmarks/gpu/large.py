@@ -37,13 +37,15 @@ def level1_cases(settings: Settings) -> Iterator[Case]:
 def gemv_cases(settings: Settings) -> Iterator[Case]:
     shapes = Shapes(settings)
     for dtype, order in product(DTYPES, "FC"):
-        forms = [(f"gemv {trans}", problems.gemv, trans) for trans in "NT"]
-        forms += [("ger", problems.ger, "ger")]
+        forms = [("gemv", f"{trans} ", problems.gemv, trans) for trans in "NT"]
+        forms += [("ger", "", problems.ger, "ger")]
         if is_complex(dtype):
-            forms += [("gemv C", problems.gemv, "C"), ("gerc", problems.ger, "gerc")]
-        for (layout, m, n), (group, make, form) in product(shapes.matrices(dtype, order), forms):
-            run = partial(measure, make, form, dtype, layout, m, n)
-            yield Case(group, f"{dtype} {layout} {m} x {n}", run)
+            forms += [("gemv", "C ", problems.gemv, "C"), ("ger", "conj ", problems.ger, "gerc")]
+        for layout, m, n in shapes.matrices(dtype, order):
+            shape = "square" if max(m, n) < 2 * min(m, n) else "skinny"
+            for routine, note, make, form in forms:
+                run = partial(measure, make, form, dtype, layout, m, n)
+                yield Case(f"{shape} {routine}", f"{note}{dtype} {layout} {m} x {n}", run)
 
 
 def triangular_cases(settings: Settings) -> Iterator[Case]:
@@ -56,17 +58,22 @@ def triangular_cases(settings: Settings) -> Iterator[Case]:
             n = shapes.order(2 * shapes.elements(dtype), bool(odd))
             run = partial(measure, problems.triangle, routine, dtype, layout, uplo, n, trans)
             yield Case(group, f"{dtype} {layout} {uplo}{trans * (forms != 'N')} {n}", run)
+    for dtype in DTYPES:
+        n, rows = shapes.order(2 * shapes.elements(dtype)), 256 if settings.quick else 2**14
+        for routine, layout in ("trsv", "F"), ("trsv", "C"), ("tpsv", "packed"):
+            run = partial(measure, problems.triangle, routine, dtype, layout, "L", n)
+            yield Case(routine, f"{dtype} {layout} LN {n}", run)
+        run = partial(measure, problems.band_solve, dtype, 5, rows, ceiling=False)
+        yield Case("tbsv", f"{dtype} F 5 x {rows}", run)
 
 
 def level3_cases(settings: Settings) -> Iterator[Case]:
-    n, side = (24, 24) if settings.quick else (4096, 12000)
+    n = 24 if settings.quick else 4096
     run = partial(measure, ceiling=False)
     for dtype, layout in product(DTYPES, ("F", "C", "C block")):
         for routine in ("gemm", "syrk", "trsm"):
             level3 = partial(run, problems.level3, routine, dtype, layout, n)
             yield Case(routine, f"{dtype} {layout} {n}", level3)
-        symv = partial(run, problems.triangle, "symv", dtype, layout, "L", side)
-        yield Case("symv/hemv", f"{dtype} {layout} {side}", symv)
 
 
 LEVEL1 = Suite(
@@ -78,26 +85,24 @@ LEVEL1 = Suite(
     ),
 )
 GEMV = Suite(
-    "gemv and ger on 256 MiB: square, odd, sub-block and skinny",
+    "gemv and ger on 256 MiB, square and skinny",
     gemv_cases,
     (
         Target("Mean at least 90% of the ceiling", (CEILING,), 0.9, "mean"),
         Target("No case under 80% of the ceiling", (CEILING,), 0.8),
         Target("No case under 0.97 x the best peer", PEERS, 0.97),
-        Target("Against cuBLAS", ("cuBLAS",)),
-        Target("Against PyTorch", ("PyTorch",)),
     ),
 )
 TRIANGULAR = Suite(
-    "Triangular, Hermitian and packed routines on triangles of 256 MiB",
+    "Triangular, Hermitian and packed routines on triangles of 256 MiB, and solves",
     triangular_cases,
     (
-        Target("At least 60% of the ceiling", (CEILING,), 0.6),
+        Target("All but solves: at least 60% of the ceiling", (CEILING,), 0.6, only="^(?!t.sv)"),
         Target("At least 0.97 x cuBLAS", ("cuBLAS",), 0.97),
     ),
 )
 LEVEL3 = Suite(
-    "Level 3 and symv in Fortran order, C order and sub-blocks",
+    "Level 3 in Fortran order, C order and sub-blocks",
     level3_cases,
     (Target("Within 5% of cuBLAS's time", ("cuBLAS",), 1 / 1.05),),
 )

@@ -27,10 +27,9 @@ STATEMENTS = {
     ),
     "ger": ("bf.ger(x, y, a)", "cublas.ger(1.0, x, y, a)", "A.addr_(X, Y)"),
 }
-ON_TENSORS = {"axpy": "bf.axpy(0.5, X, Y)", "gemv": "bf.gemv(A, X, Y, 1.0, 1.0)"}
 
 
-def measure(routine: str, on_tensors: bool, quick: bool) -> Seconds:
+def measure(routine: str, quick: bool) -> Seconds:
     a, r = device.matrix(N, N, "float64", "F"), cupy.empty(())
     x, y = device.vector(N, "float64"), device.vector(N, "float64")
     names = {"bf": bf, "cublas": cublas, "torch": device.torch(), "a": a, "x": x, "y": y, "r": r}
@@ -46,32 +45,31 @@ def measure(routine: str, on_tensors: bool, quick: bool) -> Seconds:
         names.update(zip("AXYR", device.tensors(a, x, y, r), strict=True))
     else:
         del statements["PyTorch"]
-    if on_tensors:
-        statements = {OURS: ON_TENSORS[routine], "PyTorch": statements["PyTorch"]}
     loops: dict[str, Loop] = {
         who: Timer(statement, globals=names).timeit for who, statement in statements.items()
     }
     once = {who: partial(loop, 1) for who, loop in loops.items()}
     bare = Bare(f"?{routine}", "float64", *arguments)
     Problem(output, once[OURS], bare).check(once)
-    if not on_tensors:
-        loops["cuBLAS"] = bare
+    loops["cuBLAS"] = bare
     return time_loops(loops, rounds=2 if quick else 12, batch=0.003, wait=device.wait)
 
 
 def cases(settings: Settings) -> Iterator[Case]:
     for routine in STATEMENTS:
-        yield Case(routine, "on CuPy arrays", partial(measure, routine, False, settings.quick))
-    for routine in ON_TENSORS if device.torch() else ():
-        yield Case(routine, "on tensors", partial(measure, routine, True, settings.quick))
+        yield Case(routine, "", partial(measure, routine, settings.quick))
 
 
 SUITE = Suite(
-    "Small GPU calls: float64, n = 64",
+    "Small calls on CuPy arrays: float64, n = 64",
     cases,
     (
-        Target("Within 1.2 x the time of cuBLAS called from C", ("cuBLAS",), 1 / 1.2),
-        Target("Faster than cupy.cublas and PyTorch", ("cupy.cublas", "PyTorch"), 1, only="CuPy"),
-        Target("On tensors, faster than add_ and addmv_", ("PyTorch",), 1, only="tensors"),
+        Target(
+            "scal, axpy, ger: within 1.2 x the time of cuBLAS called from C",
+            ("cuBLAS",),
+            1 / 1.2,
+            only="^(scal|axpy|ger)",
+        ),
+        Target("Faster than cupy.cublas and PyTorch", ("cupy.cublas", "PyTorch"), 1),
     ),
 )

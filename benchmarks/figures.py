@@ -1,0 +1,86 @@
+"""The rows of the published tables. Each sums up the cases of a suite that match a pattern."""
+
+from typing import NamedTuple
+
+
+class Figure(NamedTuple):
+    text: str
+    only: str = ""  # a regular expression, sought in "group name"
+    against: tuple[str, ...] = ()  # by default, the fastest peer of each case
+
+
+SQUARE = r"^(gemv|ger).* (\d+) x \2$"
+FIGURES = {
+    "gpu-gemv": (
+        Figure("`gemv`, square", "^square gemv"),
+        Figure("`gemv`, skinny", "^skinny gemv"),
+        Figure("`ger`, square", "^square ger"),
+        Figure("`ger`, skinny", "^skinny ger"),
+    ),
+    "gpu-level1": (
+        Figure("`scal`, `axpy`, `axpby`, `dot`", "^(scal|axp|dot)"),
+        Figure("`nrm2`, `asum`, `iamax`", "^(nrm2|asum|iamax)"),
+    ),
+    "gpu-triangular": (
+        Figure("`symv`, `hemv`, `syr`, `her`", "^sy"),
+        Figure("`trmv` and the packed products and updates", "^(t.mv|sp)"),
+        Figure("solves: `trsv`, `tpsv`", "^t[rp]sv"),
+        Figure("band solves: `tbsv`, 2¹⁴ rows", "^tbsv"),
+    ),
+    "gpu-banded": (
+        Figure("band products, 2²³ rows", "^.bmv"),
+        Figure("band products, 2¹⁷ rows", "^short"),
+    ),
+    "gpu-level3": (
+        Figure("`gemm`, `syrk`, n = 4096", "^(gemm|syrk)"),
+        Figure("`trsm`, n = 4096", "^trsm"),
+    ),
+    "gpu-small": (
+        Figure("CuPy arrays, against Python", "", ("cupy.cublas", "PyTorch")),
+        Figure("CuPy arrays, against C: `scal`, `axpy`, `ger`", "^(scal|axpy|ger)", ("cuBLAS",)),
+        Figure("CuPy arrays, against C: `dot`, `gemv`", "^(dot|gemv)", ("cuBLAS",)),
+    ),
+    "gpu-tensors": (Figure("CUDA tensors"),),
+    "gpu-mid": (
+        Figure("level 1, in a graph", "^(scal|axpy|dot|nrm2|asum|iamax)"),
+        Figure("square `gemv`, `ger`, in a graph", "^ge"),
+        Figure("other level 2, without solves, in a graph", "^(.bmv|t.mv|s[yp])"),
+    ),
+    "gpu-cg": (
+        Figure("conjugate gradients, both eager", "^eager"),
+        Figure("conjugate gradients, both in a graph", "^graph"),
+    ),
+    "gpu-nn": (Figure("CTC loss and gradient", "^CTC"), Figure("LSTM, forward", "^LSTM")),
+    "gpu-offload": (Figure("offloaded `gemm`, n = 8192", "", ("CuPy round trip",)),),
+    "cpu-small": (
+        Figure("every routine, real", "^float"),
+        Figure("every routine, complex", "^complex"),
+        Figure("typed names", "^typed"),
+        Figure("new outputs", "^new"),
+        Figure("keywords", "^keywords"),
+        Figure("NumPy scalars as factors", "^NumPy"),
+        Figure("C order", "^C order"),
+        Figure("rows, columns and blocks of one matrix", "^views"),
+        Figure("all of the above"),
+    ),
+    "cpu-tensors": (Figure("CPU tensors"),),
+    "cpu-mid": (
+        Figure("`scal`, `axpy`, `dot`, 5 kB to 30 MB", "^(scal|axpy|dot)"),
+        Figure("`nrm2`, `iamax`, 5 kB to 30 MB", "^(nrm2|iamax)"),
+        Figure("square `gemv`, `ger`, 5 kB to 30 MB", SQUARE),
+        Figure("`gemv`, `ger` with 12 rows or columns, 500 kB", r" 12 x | x 12$"),
+    ),
+    "cpu-large": (
+        Figure("`nrm2`, `iamax`, 256 MiB", "^(nrm2|iamax)"),
+        Figure("square `gemv`, `ger`, 256 MiB", SQUARE),
+        Figure("`gemv`, `ger` with 4 rows, 256 MiB", "^4 rows"),
+        Figure("band products, 5 diagonals in C order", "^banded"),
+        Figure("`symv`, 256 MiB; `gemm`, `syrk`, `trsm`, n = 1500", "^(symv|gemm|syrk|trsm)"),
+    ),
+    "cpu-programs": (
+        Figure("unblocked LU, n = 64 and 1000", "^LU"),
+        Figure("conjugate gradients, n = 64 and 1000", "^CG"),
+    ),
+    "cpu-dask": (Figure("`gemv`, `ger` on Dask arrays"),),
+    "cpu-nn": (Figure("CTC loss and gradient", "^CTC"), Figure("LSTM, forward", "^LSTM")),
+}
