@@ -25,17 +25,18 @@ cdef enum:
     MANAGED = 13
 
 cdef dict KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}
-cdef dict dlpack_dtypes = {}
+cdef int latest_type = -1, latest_dtype
 
 
 cdef int read_tensor(Operand *operand, const Tensor *tensor) except -1:
     """All but its device."""
+    global latest_type, latest_dtype
     cdef int key = (tensor.lanes == 1) << 16 | tensor.kind << 8 | tensor.bits, axis
-    code = dlpack_dtypes.get(key)
-    if code is None:
+    if key != latest_type:
         name = "bool" if tensor.kind == 6 else f"{KINDS.get(tensor.kind)}{tensor.bits}"
-        code = dlpack_dtypes[key] = dtype_code(name if tensor.lanes == 1 else "")
-    operand.dtype, operand.itemsize = code, tensor.bits // 8
+        latest_dtype = dtype_code(name if tensor.lanes == 1 else "")
+        latest_type = key
+    operand.dtype, operand.itemsize = latest_dtype, tensor.bits // 8
     operand.data = <char *>(<size_t>tensor.data + tensor.byte_offset)
     set_rank(operand, tensor.ndim)
     # CuPy divides negative strides as unsigned numbers, and unsigned products undo that.

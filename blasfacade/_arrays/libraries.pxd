@@ -11,7 +11,7 @@ cdef extern from "_arrays/operand.h":
 
     ctypedef struct Marks:
         bint read_only, swapped, conj, neg, misaligned
-        bint is_output, is_written, transposed, conjugated, unit_diagonal
+        bint is_new, is_output, is_written, transposed, conjugated, unit_diagonal
         int release, upright, storage, structure, triangle
 
     ctypedef struct Operand:

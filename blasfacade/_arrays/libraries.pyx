@@ -1,6 +1,7 @@
 """Finds an array's library. The files included at the end hold one library each."""
 
 cimport cython
+from cpython.exc cimport PyErr_Clear
 from cpython.object cimport PyTypeObject
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_IsValid
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
@@ -26,6 +27,8 @@ cnp.import_array()
 
 cdef tuple DTYPE_NAMES = tuple([DTYPES[code].name.decode() for code in range(OTHER_DTYPE)])
 cdef dict by_type = {}, by_class = {}
+cdef object latest_kind = None
+cdef Library latest_library = None
 
 
 cdef class Library:
@@ -91,9 +94,14 @@ cdef Library the(kind):
 
 cdef Library library_of(value):
     """None for anything but an array that can be used."""
-    library = by_type.get(type(value))
-    if library is not None:
-        return <Library>library
+    global latest_kind, latest_library
+    if type(value) is not latest_kind:
+        latest_library = by_type.get(type(value)) or find_library(value)
+        latest_kind = type(value)
+    return latest_library
+
+
+cdef Library find_library(value):
     if isinstance(value, np.generic) or comes_from(value, "numpy.ma", "MaskedArray"):
         return None
     if isinstance(value, np.ndarray):

@@ -15,8 +15,8 @@ typedef struct {
     /* From its library, and from `measure`. */
     unsigned read_only : 1, swapped : 1, conj : 1, neg : 1, release : 2, misaligned : 1;
     /* Its part in the call. records.h explains the last four. */
-    unsigned is_output : 1, is_written : 1, upright : 2, transposed : 1, conjugated : 1;
-    unsigned storage : 2, structure : 2, triangle : 2, unit_diagonal : 1;
+    unsigned is_new : 1, is_output : 1, is_written : 1, upright : 2, transposed : 1;
+    unsigned conjugated : 1, storage : 2, structure : 2, triangle : 2, unit_diagonal : 1;
 } Marks;
 
 typedef struct Operand {

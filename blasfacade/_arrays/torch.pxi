@@ -8,7 +8,7 @@ cdef struct Exchange:  # DLPack's C interface, which PyTorch has from 2.10
     void *allocate
     void *export_managed
     void *import_managed
-    int (*borrow)(PyObject *tensor, Tensor *described) except -1
+    int (*borrow)(PyObject *tensor, Tensor *described) noexcept
     int (*current_stream)(int device_type, int32_t device, void **stream) except -1
 
 # A tensor without memory has its offset for an address. Only one this low can be such an offset.
@@ -17,10 +17,10 @@ cdef size_t LOW_ADDRESS = <size_t>1 << 40
 
 @cython.final
 cdef class TorchLibrary(Library):
-    cdef object torch, forward_ad, increment_version, is_neg, is_conj, new_empty
+    cdef object torch, forward_ad, increment_version, new_empty
     cdef object is_tracing, count_dispatch_modes, has_function_mode
     cdef tuple plain_types, dtypes
-    cdef Attribute requires_grad
+    cdef Attribute requires_grad, is_neg, is_conj
     cdef Exchange *exchange
     cdef bint in_dual_level
 
@@ -34,8 +34,9 @@ cdef class TorchLibrary(Library):
         self.has_function_mode = torch._C._is_torch_function_mode_enabled
         self.plain_types = torch.Tensor, torch.nn.Parameter
         self.dtypes = tuple([getattr(torch, name) for name in DTYPE_NAMES[:5]])
-        self.requires_grad = Attribute(torch.Tensor, "requires_grad")
-        self.is_neg, self.is_conj = torch.Tensor.is_neg, torch.Tensor.is_conj
+        self.requires_grad, self.is_neg, self.is_conj = [
+            Attribute(torch.Tensor, name) for name in ("requires_grad", "is_neg", "is_conj")
+        ]
         self.new_empty = torch.Tensor.new_empty
         capsule = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
         if PyCapsule_IsValid(capsule, b"dlpack_exchange_api"):
@@ -69,14 +70,15 @@ cdef class TorchLibrary(Library):
         cdef bint is_plain = type(tensor) is self.plain_types[0] or type(tensor) in self.plain_types
         if not is_plain:
             self.check_subclass(operand, tensor)
-        if self.in_dual_level or self.requires_grad.of(tensor):
+        if not operand.marks.is_new and (self.in_dual_level or self.requires_grad.of(tensor)):
             self.check_autograd(operand, tensor)
         if not self.borrow(operand):
             self.read_attributes(operand, tensor)
         if <size_t>operand.data < LOW_ADDRESS or not is_plain:
             self.check_memory(operand, tensor)
-        operand.marks.neg = self.is_neg(tensor) is True
-        operand.marks.conj = is_complex(operand.dtype) and self.is_conj(tensor) is True
+        if not operand.marks.is_new:
+            operand.marks.neg = self.is_neg.called_on(tensor)
+            operand.marks.conj = is_complex(operand.dtype) and self.is_conj.called_on(tensor)
 
     cdef int check_subclass(self, const Operand *operand, tensor) except -1:
         if type(tensor).__torch_dispatch__ is not self.torch.Tensor.__torch_dispatch__:
@@ -118,9 +120,8 @@ cdef class TorchLibrary(Library):
         cdef Tensor described
         if self.exchange == NULL:
             return False
-        try:
-            self.exchange.borrow(operand.array, &described)
-        except Exception:
+        if self.exchange.borrow(operand.array, &described):
+            PyErr_Clear()
             return False
         operand.device = described.device if described.device_type == ON_CUDA else HOST
         read_tensor(operand, &described)
@@ -157,8 +158,10 @@ cdef class TorchLibrary(Library):
             steps = 1, max(shape[0], 1)
             return tensor.new_empty_strided(as_tuple(shape, ndim), steps, dtype=kind)
         # PyTorch parses sizes fastest one by one, and with no keyword.
-        if dtype == like.dtype and ndim in (1, 2):
-            return self.new_empty(tensor, *as_tuple(shape, ndim))
+        if dtype == like.dtype and ndim == 1:
+            return self.new_empty(tensor, shape[0])
+        if dtype == like.dtype and ndim == 2:
+            return self.new_empty(tensor, shape[0], shape[1])
         return self.new_empty(tensor, as_tuple(shape, ndim), dtype=kind)
 
     cdef void *stream(self, int device) except? NULL:

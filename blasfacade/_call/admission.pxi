@@ -21,6 +21,7 @@ cdef Operand *describe(Call call, name, Argument array) except NULL:
     if call.checked_library != operand.library:
         library.check_mode()
         call.checked_library = operand.library
+    operand.marks.is_new = array == <Argument>call.made
     owner = library.describe(operand)
     if owner is not None:
         keep(call, owner)

@@ -9,7 +9,7 @@ cimport numpy as cnp
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from cpython.contextvars cimport get_value
 from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
-from libc.math cimport copysign, fabs, fmax, hypot, isfinite, sqrt
+from libc.math cimport copysign, fabs, isfinite, sqrt
 
 from blasfacade._arrays.libraries cimport *
 from blasfacade._backends.backend cimport *
@@ -123,7 +123,7 @@ cdef int run_epilogue(Call call) except -1:
             if call.monitors and operand.dtype < BLAS_DTYPES:
                 scan_for_monitors(call, operand)
             write_back(call, operand)
-        if operand.marks.is_output:
+        if operand.marks.is_output and not operand.marks.is_new:
             (<Library>operand.library).note_write(operand)
         release = max(release, operand.marks.release)
     call.backend.release()

@@ -33,8 +33,9 @@ def _switch(name: str, value: object) -> bool:
 def _gpu_number(name: str, value: object) -> int | None:
     if value is None:
         return None
-    if isinstance(value, numbers.Integral) and type(value) is not bool and 0 <= int(value) < 2**31:
-        return int(value)
+    if not isinstance(value, bool) and isinstance(value, numbers.Integral):
+        if 0 <= int(value) < 2**31:
+            return int(value)
     raise ArgumentError(f"options: {name} is {value!r}, but a GPU's number or None is needed")
 
 

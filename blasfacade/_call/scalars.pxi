@@ -86,8 +86,6 @@ cdef Scalar fetch_scalar(Call call, name, Argument value, bint real) except *:
     cdef Scalar scalar
     cdef char fetched[16]
     cdef Operand *operand = call.next
-    if read_common_number(value, &scalar) and (scalar.real or not real):
-        return scalar
     if not parse_scalar(call, name, value, real, &scalar):
         return scalar
     backend_of(operand).fetch(fetched, operand.data, operand.itemsize)

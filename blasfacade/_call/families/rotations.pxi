@@ -3,20 +3,23 @@
 
 # The weights of a modified rotation are kept within a factor of GAMMA squared of 1.
 cdef double GAMMA = 4096
+cdef tuple SINGLE_TYPES = (np.float32, np.complex64)
 
 
 cdef bint has_single_dtype(Argument given) except -1:
     value = <object>given
-    if isinstance(value, (float, int, complex)):
+    if type(value) is float or isinstance(value, (float, int, complex)):
         return False
-    if type(value) is np.float32:
+    if type(value) in SINGLE_TYPES:
         return True
     dtype = getattr(value, "dtype", "")
     return str(getattr(dtype, "name", dtype)).endswith(("float32", "complex64"))
 
 
-cdef Scalar read_rounded(Call call, name, Argument value, bint real, int part) except *:
-    cdef Scalar scalar = fetch_scalar(call, name, value, real)
+cdef inline Scalar read_rounded(Call call, name, Argument value, bint real, int part) except *:
+    cdef Scalar scalar
+    if not (read_common_number(value, &scalar) and (scalar.real or not real)):
+        scalar = fetch_scalar(call, name, value, real)
     scalar.re, scalar.im = rounded(scalar.re, part), rounded(scalar.im, part)
     return scalar
 
@@ -28,7 +31,9 @@ cdef object number(double re, double im, int dtype):
 
 
 cdef tuple monitored(tuple results):
-    settings = get_value(current_settings) if settings_alive else None
+    if not settings_alive:
+        return results
+    settings = get_value(current_settings)
     for monitor in () if settings is None else settings.monitors:
         if not np.isfinite(np.hstack(results)).all():
             flag_of(monitor, HOST_BACKEND).raised[0] = 1
@@ -36,7 +41,7 @@ cdef tuple monitored(tuple results):
 
 
 cdef inline double largest_part(Scalar z) noexcept:
-    return fmax(fabs(z.re), fabs(z.im))
+    return max(fabs(z.re), fabs(z.im))
 
 
 cdef Scalar direction(Scalar z) noexcept:
@@ -44,7 +49,8 @@ cdef Scalar direction(Scalar z) noexcept:
     if z.re == 0 == z.im:
         return Scalar(1, 0, NULL, False)
     cdef double scale = largest_part(z), re = z.re / scale, im = z.im / scale
-    return Scalar(re / hypot(re, im), im / hypot(re, im), NULL, False)
+    cdef double length = sqrt(re * re + im * im)
+    return Scalar(re / length, im / length, NULL, False)
 
 
 cdef object rotg(Call call, const Variant *variant, const Arguments *given):
@@ -61,13 +67,13 @@ cdef object rotg(Call call, const Variant *variant, const Arguments *given):
         return monitored((number(1, 0, part), number(0, 0, dtype), number(f.re, f.im, dtype)))
 
     # r has the direction of a, or for real numbers the sign of the larger.
-    cdef Scalar unit = direction(f)
-    cdef double scale = fmax(largest_part(f), largest_part(g))
-    cdef double size = hypot(f.re / scale, f.im / scale), re = g.re / scale, im = -g.im / scale
-    cdef double length = hypot(size, hypot(re, im))
-    if dtype == part:
-        unit.re = copysign(1, f.re if fabs(f.re) > fabs(g.re) else g.re)
-        size = f.re / scale * unit.re
+    cdef Scalar unit = host_scalar(copysign(1, f.re if fabs(f.re) > fabs(g.re) else g.re))
+    if dtype != part:
+        unit = direction(f)
+    cdef double scale = max(largest_part(f), largest_part(g))
+    cdef double size = f.re / scale * unit.re + f.im / scale * unit.im
+    cdef double re = g.re / scale, im = -g.im / scale
+    cdef double length = sqrt(size * size + re * re + im * im)  # the largest term is about 1
     return monitored((
         number(size / length + 0.0, 0, part),
         number(

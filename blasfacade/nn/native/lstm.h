@@ -32,30 +32,45 @@ FORMULA Moments moments_of(const T *z, T *spare, Index n) {
 }
 
 FORMULA void layer_norm(T *z, const T *weights, T *spare, Index n) {
-    Moments row = moments_of(z, spare, n);
-    if (!is_sound(row.variance)) {
+    Moments row;
+    /* A loop, so that the second try is not compiled again. */
+    _Pragma("GCC unroll 1") for (int tries = 1; tries <= 2; tries++) {
+        row = moments_of(z, spare, n);
+        if (is_sound(row.variance) || tries == 2) break;
         EACH(j, n) spare[j] = larger(z[j], -z[j]);
         T unit = unit_for(largest_of(spare, n));
         EACH(j, n) z[j] *= unit;
-        row = moments_of(z, spare, n);
     }
     T scale = norm_scale(row.variance);
     EACH(j, n) z[j] = (z[j] - row.first - row.mean) * scale * weights[j];
 }
 
+typedef struct {
+    const Cell *cell;
+    T *z, *spare;
+    const T *state;
+    int gate;
+} Opening;
+
 /* Turns one gate's matrix products into its value, in place. */
-FORMULA T *open_gate(const Cell *job, T *gates, int gate, const T *state, T *spare) {
-    Index n = job->cells, first = gate * n;
-    T *z = gates + first;
-    if (job->peephole && gate != CELL_GATE) {
-        const T *peephole = (const T *)job->peephole + first;
+DISPATCHED(open_gate, Opening) {
+    const Cell *cell = job->cell;
+    Index n = cell->cells, first = job->gate * n;
+    T *z = job->z;
+    if (cell->peephole && job->gate != CELL_GATE) {
+        const T *peephole = (const T *)cell->peephole + first, *state = job->state;
         EACH(j, n) z[j] += peephole[j] * state[j];
     }
-    if (job->norm) layer_norm(z, (const T *)job->norm + first, spare, n);
-    const T *bias = (const T *)job->bias + first;
+    if (cell->norm) layer_norm(z, (const T *)cell->norm + first, job->spare, n);
+    const T *bias = (const T *)cell->bias + first;
     EACH(j, n) z[j] += bias[j];
-    activate(gate == CELL_GATE ? job->activation : AS_SIGMOID, z, z, n);
-    return z;
+    activate(job->gate == CELL_GATE ? cell->activation : AS_SIGMOID, z, z, n);
+}
+
+static __attribute__((noinline)) const T *opened(const Cell *job, T *gates, int gate,
+                                                 const T *state, T *spare) {
+    open_gate(&(Opening){job, gates + gate * job->cells, spare, state, gate});
+    return gates + gate * job->cells;
 }
 
 DISPATCHED(cell, Cell) {
@@ -64,15 +79,15 @@ DISPATCHED(cell, Cell) {
     for (Index sample = 0; sample < job->batch; sample++) {
         T *gates = (T *)job->gates + sample * job->gate_count * n;
         T *c = (T *)job->state + sample * n, *output = (T *)job->output + sample * n;
-        const T *f = open_gate(job, gates, FORGET_GATE, c, output);
-        const T *g = open_gate(job, gates, CELL_GATE, c, output);
+        const T *f = opened(job, gates, FORGET_GATE, c, output);
+        const T *g = opened(job, gates, CELL_GATE, c, output);
         if (job->gate_count > INPUT_GATE) {
-            const T *i = open_gate(job, gates, INPUT_GATE, c, output);
+            const T *i = opened(job, gates, INPUT_GATE, c, output);
             EACH(j, n) c[j] = clamp(f[j] * c[j] + i[j] * g[j], -clip, clip);
         } else {
             EACH(j, n) c[j] = clamp(f[j] * c[j] + (1 - f[j]) * g[j], -clip, clip);
         }
-        const T *o = open_gate(job, gates, OUTPUT_GATE, c, output);
+        const T *o = opened(job, gates, OUTPUT_GATE, c, output);
         activate(job->activation, c, output, n);
         EACH(j, n) output[j] *= o[j];
     }
