@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+import typing
 
 import pytest
 import scipy.linalg.cython_blas
@@ -99,3 +100,8 @@ def test_a_typed_name_heads_its_other_errors(backend):
         arena.call(bf.dgemv, trans="X")
     with pytest.raises(bf.ArgumentError, match="^gemv: .*trans"):
         arena.call(bf.gemv, trans="X")
+
+
+def test_annotations_are_short_and_can_be_resolved():
+    assert "alpha: 'Scalar' = 1" in str(inspect.signature(bf.dgemv))
+    assert typing.get_type_hints(bf.dgemv)["trans"] is str

@@ -86,12 +86,13 @@ def test_threads_call_at_once(backend):
     "call",
     [
         lambda a: bf.gemm(a[:200], a[200:400], a[400:600, :200], trans_b="T"),
+        lambda a: bf.gemm(a[:2], a),
         lambda a: bf.gemv(a[1:], a[1], a[0, 1:]),
         lambda a: bf.axpy(2, a[:500], a[500:]),
         lambda a: bf.nrm2(a),
         lambda a: bf.iamax(a.reshape(-1)),
     ],
-    ids=["gemm", "gemv", "axpy", "nrm2", "iamax"],
+    ids=["gemm", "flat gemm", "gemv", "axpy", "nrm2", "iamax"],
 )
 def test_long_calls_release_the_gil(call):
     a, interrupted, finished = np.zeros((1000, 1000)), [], []

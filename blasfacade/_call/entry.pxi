@@ -97,6 +97,7 @@ cdef class Routine:
         # The function only declares, so nobody must be led to call it.
         del self.__wrapped__
         self.__signature__ = inspect.signature(self.function)
+        self.__globals__ = self.function.__globals__  # for `typing.get_type_hints`
         parameters = list(self.__signature__.parameters.values())
         self.names = tuple([each.name for each in parameters])
         self.count = len(parameters)

@@ -1,5 +1,7 @@
 """Level 1. Arrays have any rank and one shape, and are paired by index whatever their layouts."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,5 +1,7 @@
 """Level 3, and the extensions that take two matrices or scale one."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from blasfacade._routines import blas

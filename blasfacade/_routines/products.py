@@ -1,5 +1,7 @@
 """Level 2: products of a matrix and a vector, and triangular solves."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from blasfacade._routines import blas

@@ -1,5 +1,7 @@
 """Making rotations. These take scalars, so their typed names set a precision, not check one."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from blasfacade._routines import blas

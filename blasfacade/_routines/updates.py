@@ -1,5 +1,7 @@
 """Level 2: updates of a matrix by rank 1 or 2."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from blasfacade._routines import blas

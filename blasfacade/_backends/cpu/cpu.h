@@ -36,7 +36,9 @@ HOT int is_long(const Job *job) {
     if (job->batch.axes) return 1;
     if (job->kind == MAP) return has_many(&job->map.z);
     if (job->kind == REDUCTION) return has_many(&job->reduction.x);
-    if (job->kind == PRODUCT) return has_many(&job->product.a.cells) || has_many(&job->product.y);
+    if (job->kind == PRODUCT)
+        return has_many(&job->product.a.cells) ||
+               has_many(&job->product.x) || has_many(&job->product.y);
     return job->kind != UPDATE || has_many(&job->update.a.cells) || has_many(&job->update.x);
 }
 

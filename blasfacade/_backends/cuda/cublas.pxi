@@ -1,4 +1,4 @@
-# Calls to the 64-bit entry points of the cuBLAS that CuPy loaded, on a handle of our own. CuPy's
+# Calls to the 64-bit entry points of the cuBLAS that CuPy loaded, on handles of our own. CuPy's
 # cannot be captured in a graph, and its code relies on their pointer mode.
 
 # On 64-bit Linux, x86 or Arm, an enum, an integer and a pointer each travel as one 64-bit word,
@@ -13,6 +13,9 @@ cdef enum:
     # As much as a handle has by itself on Hopper, the most on any GPU. Less would change the bits.
     WORKSPACE_BYTES = 32 << 20
     MAX_RESIDENT_WORKSPACES = 8
+    # A handle takes 64 MiB, and is never destroyed, because that would wait. There are several
+    # since a call holds its handle while its stream's backlog is full.
+    HANDLES = 4
     # Some of its kernels cross a tile of this many lines with 32-bit offsets.
     TILE_LINES = 64
     PANEL_ELEMENTS = 1 << 26
@@ -65,14 +68,32 @@ cdef struct Modes:
     char *workspace
     int device_pointers, math
 
+cdef struct SharedHandle:
+    Handle handle  # made at its first use
+    PyThread_type_lock lock
+    Modes modes
+
+
+cdef int take_modes(SharedHandle *shared, Modes wanted) noexcept nogil:
+    cdef int status = 0 if shared.handle != NULL else create_handle(&shared.handle)
+    cdef Modes old = shared.modes
+    if wanted.stream != old.stream or wanted.workspace != old.workspace:
+        status = status or set_stream(shared.handle, wanted.stream)  # which drops the workspace
+        if wanted.workspace != NULL:
+            status = status or set_workspace(shared.handle, wanted.workspace, WORKSPACE_BYTES)
+    if wanted.device_pointers != old.device_pointers:
+        status = status or set_pointer_mode(shared.handle, wanted.device_pointers)
+    if wanted.math != old.math:
+        status = status or set_math_mode(shared.handle, wanted.math)
+    shared.modes = Modes(<Handle>-1, NULL, -1, -1) if status else wanted
+    return status
+
 
 @cython.final
 cdef class Cublas:
-    """A GPU's one handle, which takes 64 MiB and is never destroyed, because that would wait."""
+    """What a GPU keeps for cuBLAS."""
 
-    cdef Handle handle
-    cdef PyThread_type_lock lock
-    cdef Modes modes
+    cdef SharedHandle handles[HANDLES]
     cdef int double_math
     cdef dict workspaces  # by a stream's identity
     cdef Device device
@@ -81,7 +102,9 @@ cdef class Cublas:
 
     def __init__(self, Device device):
         resolve_cublas()
-        self.device, self.lock, self.workspaces = device, PyThread_allocate_lock(), {}
+        self.device, self.workspaces = device, {}
+        for i in range(HANDLES):
+            self.handles[i].lock = PyThread_allocate_lock()
         # Only the pedantic mode ignores variables that lower the precision. It is as fast in
         # single precision, and up to a fifth slower in double.
         is_emulated = os.environ.get("CUBLAS_EMULATE_DOUBLE_PRECISION", "0") != "0"
@@ -105,45 +128,31 @@ cdef class Cublas:
             self.profile = profile
         return &self.known_limits
 
-    cdef Scratch workspace_for(self, Queue queue):
+    cdef Scratch workspace_for(self, Queue queue, unsigned long long *identity):
         """Streams that share the handle's own do not repeat bit for bit, so each call brings one.
 
         The first few streams keep theirs. In a graph, cuBLAS allocates one only if it needs it.
         """
-        cdef unsigned long long identity = 0
         cdef Scratch workspace
         if queue.is_capturing():
             return None
         visit = self.device.enter()
-        check(self.device.leave(visit, driver.stream_id(queue.stream, &identity)), "find a stream")
-        workspace = self.workspaces.get(identity)
+        check(self.device.leave(visit, driver.stream_id(queue.stream, identity)), "find a stream")
+        workspace = self.workspaces.get(identity[0])
         if workspace is None and len(self.workspaces) < MAX_RESIDENT_WORKSPACES:
             workspace = Scratch()
             visit = self.device.enter()
             status = driver.allocate_plainly(&workspace.data, WORKSPACE_BYTES)
             check_allocation(self.device, self.device.leave(visit, status), WORKSPACE_BYTES)
-            self.workspaces[identity] = workspace
+            self.workspaces[identity[0]] = workspace
         return queue.scratch(WORKSPACE_BYTES) if workspace is None else workspace
-
-    cdef int take_modes(self, Modes wanted) noexcept nogil:
-        cdef int status = 0
-        cdef Modes old = self.modes
-        if self.handle == NULL:
-            status = create_handle(&self.handle)
-        if wanted.stream != old.stream or wanted.workspace != old.workspace:
-            status = status or set_stream(self.handle, wanted.stream)  # which drops the workspace
-            if wanted.workspace != NULL:
-                status = status or set_workspace(self.handle, wanted.workspace, WORKSPACE_BYTES)
-        if wanted.device_pointers != old.device_pointers:
-            status = status or set_pointer_mode(self.handle, wanted.device_pointers)
-        if wanted.math != old.math:
-            status = status or set_math_mode(self.handle, wanted.math)
-        self.modes = Modes(<Handle>-1, NULL, -1, -1) if status else wanted
-        return status
 
     cdef int call(self, Queue queue, const BlasCall *call, const W *w,
                   bint device_pointers) except -1:
-        workspace = self.workspace_for(queue)
+        cdef unsigned long long identity = 0
+        workspace = self.workspace_for(queue, &identity)
+        # Always the same for a stream, so that calls which share a workspace never interleave.
+        cdef SharedHandle *shared = &self.handles[identity % HANDLES]
         if launches is not None:
             launches.append(symbol_of(call.family, call.dtype, call.batch > 1))
         cdef int status, math = PEDANTIC_MATH if is_single(call.dtype) else self.double_math
@@ -151,17 +160,18 @@ cdef class Cublas:
         if workspace is not None:
             modes.workspace = workspace.data
         with nogil:
-            PyThread_acquire_lock(self.lock, WAIT_LOCK)
+            PyThread_acquire_lock(shared.lock, WAIT_LOCK)
             visit = self.device.enter()
-            status = self.take_modes(modes) or routines[call.family][call.dtype][call.batch > 1](
-                self.handle, w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10],
+            status = take_modes(shared, modes)
+            status = status or routines[call.family][call.dtype][call.batch > 1](
+                shared.handle, w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10],
                 w[11], w[12], w[13], w[14], w[15], w[16],
             )
             self.device.leave(visit, status)
-            PyThread_release_lock(self.lock)
+            PyThread_release_lock(shared.lock)
         if not status:
             return 0
-        failed = symbol_of(call.family, call.dtype, call.batch > 1) if self.handle else "cuBLAS"
+        failed = symbol_of(call.family, call.dtype, call.batch > 1) if shared.handle else "cuBLAS"
         raise BackendError(
             f"{failed} failed on GPU {self.device.number} with {status_name(status).decode()}; "
             "check that it has free memory"
@@ -252,13 +262,14 @@ cdef int call_cublas(Queue queue, const BlasCall *call) except -1:
 
 
 cdef int run_cublas(Queue queue, const BlasCall *call) except -1:
-    if call.family == BLAS_TRSM and call.b.step * call.n > INT_MAX >> is_complex(call.dtype):
-        return solve_by_panels(queue, call[0])
+    cdef bint in_place = call.family == BLAS_TRMM or call.family == BLAS_TRSM
+    if in_place and call.b.step * call.n > INT_MAX >> is_complex(call.dtype):
+        return call_by_panels(queue, call[0])
     return call_cublas(queue, call)
 
 
-cdef int solve_by_panels(Queue queue, BlasCall call) except -1:
-    """cuBLAS's trsm can misread a B that spans more than 32 bits, so it gets compact parts."""
+cdef int call_by_panels(Queue queue, BlasCall call) except -1:
+    """In place, cuBLAS can misread a B that spans more than 32 bits, so it gets compact parts."""
     cdef Index size = item_size(call.dtype), first = 0
     cdef View whole = View(call.b.data, call.m, call.n, 1, call.b.step, False, call.dtype)
     if not call.right:

@@ -7,6 +7,7 @@ cdef enum:
     UNIFIED_MEMORY = 4
 
 cdef list idle_buffers = []
+cdef Backend host = open_backend(-1)
 
 
 @cython.final
@@ -77,7 +78,6 @@ cdef class Panel:
         return 0
 
     cdef int repack(self) except -1:
-        cdef Backend host = open_backend(-1)
         cdef Job job
         cdef Route route
         start_job(&job, TRANSFER)
@@ -101,7 +101,12 @@ cdef class Panel:
         self.crossed.wait()
         if not self.upload:
             self.repack()
-        idle_buffers.append(<size_t>self.pinned)
+        return self.give_back()
+
+    cdef int give_back(self) except -1:
+        if self.pinned != NULL:
+            idle_buffers.append(<size_t>self.pinned)
+        self.pinned = NULL
         return 0
 
 
@@ -113,9 +118,15 @@ cdef int ship(Queue queue, const Transfer *job) except -1:
     if not whole.upload:
         queue.synchronize()  # so that a failure leaves the caller's array whole
     panels = whole.split(0)
-    for i in range(len(panels) + PANELS_IN_FLIGHT):
-        if i >= PANELS_IN_FLIGHT:
-            (<Panel>panels[i - PANELS_IN_FLIGHT]).finish()
-        if i < len(panels):
-            (<Panel>panels[i]).start()
+    try:
+        for i in range(len(panels) + PANELS_IN_FLIGHT):
+            if i >= PANELS_IN_FLIGHT:
+                (<Panel>panels[i - PANELS_IN_FLIGHT]).finish()
+            if i < len(panels):
+                (<Panel>panels[i]).start()
+    except BackendError:
+        queue.synchronize()
+        for panel in panels:
+            (<Panel>panel).give_back()
+        raise
     return 0
