@@ -11,7 +11,7 @@ cdef extern from "_backends/route.h" nogil:
 
     ctypedef struct Route:
         int way, role, reason
-        bint by_rows, conj
+        bint by_rows, conj, takes_batch
         Index reach
 
 

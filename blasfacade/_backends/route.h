@@ -6,7 +6,7 @@
 /* Who runs a job, or what must happen first. */
 enum {
     OWN,       /* the package's loops or kernels */
-    VENDOR,    /* the vendor, by `call`. Unless that holds the batch, each item is routed anew */
+    VENDOR,    /* the vendor, by `call`. Unless that takes the batch, each item is routed anew */
     STAGE,     /* copy the array `role` to a compact temporary, and ask again */
     TOO_LARGE  /* nobody: `role` needs the integer `reach` */
 };
@@ -20,6 +20,7 @@ enum {
 typedef struct {
     int way, role, reason;
     int by_rows, conj; /* of the temporary */
+    int takes_batch;   /* whether `call` does all the items of a batch */
     Index reach;
     BlasCall call;
 } Route;

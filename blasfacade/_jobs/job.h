@@ -16,15 +16,42 @@ HOT Map *start_map(Job *job, int op, View z) {
     return map;
 }
 
-/* Null for the output of a reduction, which is a number. */
+/* Null for a role that is one number. */
 static inline View *view_in(Job *job, int role) {
-    View *views[][ROLES] = {
+    View *views[CONVERSION + 1][ROLES] = {
         [MAP] = {&job->map.z, &job->map.x, &job->map.y},
         [REDUCTION] = {0, &job->reduction.x, &job->reduction.y},
         [PRODUCT] = {&job->product.y, &job->product.a.cells, &job->product.x},
         [UPDATE] = {&job->update.a.cells, &job->update.x, &job->update.y},
+        [SYSTEM] = {&job->system.a, &job->system.b, &job->system.pivots},
     };
     return views[job->kind][role];
+}
+
+/* Null for a job that has no such factor. */
+static inline Scalar *factor_in(Job *job, int role) {
+    int second = role == SECOND_FACTOR;
+    if (job->kind == MAP) return second ? &job->map.beta : &job->map.alpha;
+    if (job->kind == PRODUCT) return second ? &job->product.beta : &job->product.alpha;
+    return job->kind != UPDATE ? 0 : second ? &job->update.beta : &job->update.alpha;
+}
+
+/* Where a job keeps the address of a role. Null if it has no such role. */
+static inline void *address_in(Job *job, int role) {
+    if (job->kind == CONVERSION && role == OUTPUT) return &job->conversion.target;
+    if (job->kind == CONVERSION) return role == FIRST_INPUT ? &job->conversion.number.data : 0;
+    if (job->kind == REDUCTION && role == OUTPUT) return &job->reduction.result;
+    if (role < VIEW_ROLES) return &view_in(job, role)->data;
+    if (job->kind == SYSTEM) return role == FIRST_FACTOR ? &job->system.info : 0;
+    return factor_in(job, role) ? &factor_in(job, role)->device : 0;
+}
+
+static inline void move_role(Job *job, int role, Index bytes) {
+    char *address;
+    if (!bytes) return;
+    __builtin_memcpy(&address, address_in(job, role), sizeof address);
+    address += bytes;
+    __builtin_memcpy(address_in(job, role), &address, sizeof address);
 }
 
 /* Whether a job is more than a matrix-vector routine could do. */
@@ -44,18 +71,21 @@ static inline Index items_in(const Batch *batch) {
     return items;
 }
 
-/* Makes `item`, a copy of a job, into the job of one index of its batch, counted in C order. */
-static inline void select_item(Job *item, const Job *job, Index number) {
-    Index offsets[ROLES] = {0};
-    for (int axis = job->batch.axes - 1; axis >= 0; number /= job->batch.shape[axis--])
+/* Makes `item` the job of one index of a batch's first `axes` axes, counted in C order. It keeps the
+   other axes as its own batch. */
+static inline void select_item(Job *item, const Job *job, int axes, Index number) {
+    const Batch *batch = &job->batch;
+    /* No record that has batches is larger than these. */
+    __builtin_memcpy(item, job, __builtin_offsetof(Job, map) + most(sizeof(Map), sizeof(Product)));
+    item->batch.axes = batch->axes - axes;
+    for (int axis = axes; axis < batch->axes; axis++) {
+        item->batch.shape[axis - axes] = batch->shape[axis];
         for (int role = 0; role < ROLES; role++)
-            offsets[role] += number % job->batch.shape[axis] * job->batch.strides[role][axis];
-    item->batch.axes = 0;
-    for (int role = 0; role < ROLES; role++) {
-        View *view = view_in(item, role);
-        if (view) view->data = view_in((Job *)job, role)->data + offsets[role];
-        else item->reduction.result = (char *)job->reduction.result + offsets[role];
+            item->batch.strides[role][axis - axes] = batch->strides[role][axis];
     }
+    for (int axis = axes - 1; axis >= 0; number /= batch->shape[axis--])
+        for (int role = 0; role < ROLES; role++)
+            move_role(item, role, number % batch->shape[axis] * batch->strides[role][axis]);
 }
 
 #endif

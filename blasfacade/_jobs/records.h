@@ -26,7 +26,8 @@ typedef struct {
 } View;
 
 /* On the host, `re` and `im` already rounded to the job's precision. If `device` is set, the value
-   is there instead, in the job's dtype. `real` promises that there is no imaginary part. */
+   is there instead, in the job's dtype and the back end's memory; on a CPU, only if a batch
+   moves it. `real` promises that there is no imaginary part. */
 typedef struct {
     double re, im;
     const void *device;
@@ -137,13 +138,33 @@ typedef struct {
     int dtype, size, conj, neg;
 } AnyNumber;
 
-/* Puts `number`, or the host scalar `value` if it has no data, at `target` on a GPU. */
+/* Puts `number`, or the host scalar `value` if it has no data, at `target`. */
 typedef struct {
     int dtype;
     AnyNumber number;
     Scalar value;
     void *target;
 } Conversion;
+
+/* Steps towards solving a system, as LAPACK takes them. `pivots` is a vector of INT32, counted from
+   0. `info`, unless it is null, gets `offset` plus the first failing column, counted from 1, or else
+   0; but with an offset, one that is not 0 already is kept. */
+enum {
+    LU,       /* `a`, of no more columns than rows, in place. Pivots are its rows plus `offset` */
+    CHOLESKY, /* `triangle` of `a`, in place. If it fails, the triangle is filled with NaN */
+    SOLVE,    /* b = inverse(a) b, or NaN if `a`, which is only read, is singular */
+    PERMUTE,  /* for each i, or `backwards`, rows offset + i and pivots[i] of b trade places. If any
+                 pivot is no row of b, b is filled with NaN instead */
+    SPOIL     /* fills `triangle` of b with NaN if `info`, which is only read, is not 0 */
+};
+enum { MAX_SYSTEM = 32 }; /* the most columns of `a` */
+typedef struct {
+    int op, dtype;
+    View a, b, pivots; /* those that the operation does not use are copies of one that it does */
+    int *info;
+    Index offset;
+    int triangle, backwards;
+} System;
 
 /* Work that brings its own code for each back end, and a record that only that code reads. Both
    functions are called with the GIL, and return -1 with a Python exception set if they fail. */
@@ -153,18 +174,21 @@ typedef struct {
     int (*on_gpu)(void *record, void *queue);
 } Custom;
 
-/* A job's arrays: z, x, y of a Map; result, x, y of a Reduction; y, a, x of a Product; and a, x, y
-   of an Update. */
-enum { OUTPUT, FIRST_INPUT, SECOND_INPUT, ROLES };
+/* What a batch moves. Of a Map: z, x, y, alpha, beta. Of a Reduction: result, x, y. Of a Product:
+   y, a, x, alpha, beta. Of an Update: a, x, y, alpha, beta. Of a System: a, b, pivots, info. Of a
+   Conversion: target, number. */
+enum { OUTPUT, FIRST_INPUT, SECOND_INPUT, FIRST_FACTOR, SECOND_FACTOR, ROLES };
+enum { VIEW_ROLES = FIRST_FACTOR };
 
-/* Repeats one of those four jobs for each index of `shape`, the last axis being the fastest, with
-   each array moved by its strides in bytes. With no axes the job runs once. */
+/* Repeats one of those jobs for each index of `shape`, with each role moved by its strides in bytes,
+   which are 0 for a role that is shared or unused. Items are independent, and the last axis is the
+   best to run along. With no axes the job runs once. */
 typedef struct {
     int axes;
     Index shape[MAX_AXES], strides[ROLES][MAX_AXES];
 } Batch;
 
-enum { MAP, REDUCTION, PRODUCT, UPDATE, TRANSFER, CONVERSION, CUSTOM };
+enum { MAP, REDUCTION, PRODUCT, UPDATE, SYSTEM, CONVERSION, TRANSFER, CUSTOM };
 typedef struct {
     int kind;
     union {
@@ -172,8 +196,9 @@ typedef struct {
         Reduction reduction;
         Product product;
         Update update;
-        Transfer transfer;
+        System system;
         Conversion conversion;
+        Transfer transfer;
         Custom custom;
     };
     Batch batch;

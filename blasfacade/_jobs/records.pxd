@@ -4,7 +4,7 @@ cdef extern from "records.h" nogil:
     ctypedef long long Index
 
     enum:
-        FLOAT32, FLOAT64, COMPLEX64, COMPLEX128, INT64, OTHER_DTYPE, BLAS_DTYPES
+        FLOAT32, FLOAT64, COMPLEX64, COMPLEX128, INT64, INT32, OTHER_DTYPE, BLAS_DTYPES
         FULL, UPPER, LOWER
         COPY, SCALE, RESCALE, AXPY, COMBINE, MULTIPLY, SWAP, ROTATE, ROTM
         DOT, NRM2, ASUM, IAMAX, IAMIN, DSDOT, SDSDOT, NOT_FINITE
@@ -12,8 +12,9 @@ cdef extern from "records.h" nogil:
         GENERAL, HERMITIAN, TRIANGULAR, SYMMETRIC
         MAX_AXES
         WITHIN, UPLOAD, DOWNLOAD
-        OUTPUT, FIRST_INPUT, SECOND_INPUT, ROLES
-        MAP, REDUCTION, PRODUCT, UPDATE, TRANSFER, CONVERSION, CUSTOM
+        OUTPUT, FIRST_INPUT, SECOND_INPUT, FIRST_FACTOR, SECOND_FACTOR, ROLES, VIEW_ROLES
+        MAP, REDUCTION, PRODUCT, UPDATE, SYSTEM, CONVERSION, TRANSFER, CUSTOM
+        LU, CHOLESKY, SOLVE, PERMUTE, SPOIL, MAX_SYSTEM
 
     ctypedef struct View:
         char *data
@@ -83,6 +84,14 @@ cdef extern from "records.h" nogil:
         Scalar value
         void *target
 
+    ctypedef struct System:
+        int op, dtype
+        View a, b, pivots
+        int *info
+        Index offset
+        int triangle
+        bint backwards
+
     ctypedef struct Custom:
         void *record
         int (*on_cpu)(void *record) except -1
@@ -99,6 +108,7 @@ cdef extern from "records.h" nogil:
         Reduction reduction
         Product product
         Update update
+        System system
         Transfer transfer
         Conversion conversion
         Custom custom
@@ -149,4 +159,6 @@ cdef extern from "job.h" nogil:
     View *view_in(Job *job, int role)
     bint is_level3(const Job *job)
     Index items_in(const Batch *batch)
-    void select_item(Job *item, const Job *job, Index number)
+    void select_item(Job *item, const Job *job, int axes, Index number)
+    void move_role(Job *job, int role, Index bytes)
+    Scalar *factor_in(Job *job, int role)

@@ -54,9 +54,9 @@ static APART void apply_real_beta(const Job *job, BlasCall *call) {
 
 /* Items lie alike, so none needs staging, but their addresses and values may change the route. */
 static APART int run_items(const Job *job, int vendor_only, Route *route) {
-    Job item = *job;
+    Job item;
     for (Index number = 0, count = items_in(&job->batch); number < count; number++) {
-        select_item(&item, job, number);
+        select_item(&item, job, job->batch.axes, number);
         route_on_cpu(&item, vendor_only, route);
         if (run_on_cpu(&item, vendor_only, route)) return -1;
     }

@@ -102,18 +102,18 @@ cdef class CudaBackend(Backend):
         return 0
 
     cdef int run(self, const Job *job, bint vendor_only, Route *route) except -1:
-        if job.batch.axes and (route.way == OWN or call_in(route).batch == 1):
+        if job.batch.axes and (route.way == OWN or not route.takes_batch):
             return self.run_items(job)
         if route.way == VENDOR:
             return run_cublas(self.queue, call_in(route))
         return run_kernel(self.queue, job)
 
     cdef int run_items(self, const Job *job) except -1:
-        cdef Job item = job[0]
+        cdef Job item
         cdef Route route
         cdef Index number
         for number in range(items_in(&job.batch)):
-            select_item(&item, job, number)
+            select_item(&item, job, job.batch.axes, number)
             self.route(&item, False, &route)
             self.run(&item, False, &route)
         return 0
