@@ -21,6 +21,7 @@ from blasfacade._routines.products import (
     trsv,
 )
 from blasfacade._routines.rotations import rotg, rotmg
+from blasfacade._routines.systems import getrf, getrs, potrf, potrs, solve
 from blasfacade._routines.updates import (
     ger, gerc, geru, her, her2, hpr, hpr2, spr, spr2, syr, syr2,
 )
@@ -84,16 +85,17 @@ __all__ = [
     "dotc", "dotu", "drot", "drotg", "drotm", "drotmg", "dsbmv", "dscal", "dsdot", "dspmv", "dspr",
     "dspr2", "dswap", "dsymm", "dsymv", "dsyr", "dsyr2", "dsyr2k", "dsyrk", "dtbmv", "dtbsv",
     "dtpmv", "dtpsv", "dtrmm", "dtrmv", "dtrsm", "dtrsv", "dzasum", "dznrm2", "gbmv", "geam",
-    "gemm", "gemm_batched", "gemv", "gemv_batched", "ger", "gerc", "geru", "hbmv", "hemm", "hemv",
-    "her", "her2", "her2k", "herk", "hpmv", "hpr", "hpr2", "iamax", "iamin", "icamax", "idamax",
-    "isamax", "izamax", "monitor", "nrm2", "options", "rot", "rotg", "rotm", "rotmg", "sasum",
-    "saxpy", "sbmv", "scal", "scasum", "scnrm2", "scopy", "sdot", "sdsdot", "sgbmv", "sgemm",
-    "sgemv", "sger", "show_config", "snrm2", "spmv", "spr", "spr2", "srot", "srotg", "srotm",
-    "srotmg", "ssbmv", "sscal", "sspmv", "sspr", "sspr2", "sswap", "ssymm", "ssymv", "ssyr",
-    "ssyr2", "ssyr2k", "ssyrk", "stbmv", "stbsv", "stpmv", "stpsv", "strmm", "strmv", "strsm",
-    "strsv", "swap", "symm", "symv", "syr", "syr2", "syr2k", "syrk", "tbmv", "tbsv", "tpmv", "tpsv",
-    "trmm", "trmv", "trsm", "trsv", "zaxpy", "zcopy", "zdotc", "zdotu", "zdrot", "zdscal", "zgbmv",
-    "zgemm", "zgemv", "zgerc", "zgeru", "zhbmv", "zhemm", "zhemv", "zher", "zher2", "zher2k",
-    "zherk", "zhpmv", "zhpr", "zhpr2", "zrotg", "zscal", "zswap", "zsymm", "zsyr2k", "zsyrk",
-    "ztbmv", "ztbsv", "ztpmv", "ztpsv", "ztrmm", "ztrmv", "ztrsm", "ztrsv",
+    "gemm", "gemm_batched", "gemv", "gemv_batched", "ger", "gerc", "geru", "getrf", "getrs", "hbmv",
+    "hemm", "hemv", "her", "her2", "her2k", "herk", "hpmv", "hpr", "hpr2", "iamax", "iamin",
+    "icamax", "idamax", "isamax", "izamax", "monitor", "nrm2", "options", "potrf", "potrs", "rot",
+    "rotg", "rotm", "rotmg", "sasum", "saxpy", "sbmv", "scal", "scasum", "scnrm2", "scopy", "sdot",
+    "sdsdot", "sgbmv", "sgemm", "sgemv", "sger", "show_config", "snrm2", "solve", "spmv", "spr",
+    "spr2", "srot", "srotg", "srotm", "srotmg", "ssbmv", "sscal", "sspmv", "sspr", "sspr2", "sswap",
+    "ssymm", "ssymv", "ssyr", "ssyr2", "ssyr2k", "ssyrk", "stbmv", "stbsv", "stpmv", "stpsv",
+    "strmm", "strmv", "strsm", "strsv", "swap", "symm", "symv", "syr", "syr2", "syr2k", "syrk",
+    "tbmv", "tbsv", "tpmv", "tpsv", "trmm", "trmv", "trsm", "trsv", "zaxpy", "zcopy", "zdotc",
+    "zdotu", "zdrot", "zdscal", "zgbmv", "zgemm", "zgemv", "zgerc", "zgeru", "zhbmv", "zhemm",
+    "zhemv", "zher", "zher2", "zher2k", "zherk", "zhpmv", "zhpr", "zhpr2", "zrotg", "zscal",
+    "zswap", "zsymm", "zsyr2k", "zsyrk", "ztbmv", "ztbsv", "ztpmv", "ztpsv", "ztrmm", "ztrmv",
+    "ztrsm", "ztrsv",
 ]

@@ -11,8 +11,8 @@ cdef extern from "_arrays/operand.h":
 
     ctypedef struct Marks:
         bint read_only, swapped, conj, neg, misaligned
-        bint is_new, is_output, is_written, transposed, conjugated, unit_diagonal
-        int release, upright, storage, structure, triangle
+        bint is_new, is_factor, is_output, is_written, transposed, conjugated, unit_diagonal
+        int release, upright, rank, storage, structure, triangle
 
     ctypedef struct Operand:
         PyObject *name

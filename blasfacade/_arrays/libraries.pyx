@@ -6,7 +6,7 @@ from cpython.object cimport PyTypeObject
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_IsValid
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
-from blasfacade._jobs.records cimport DTYPES, OTHER_DTYPE, is_complex
+from blasfacade._jobs.records cimport DTYPES, INT32, OTHER_DTYPE, is_complex
 
 import sys
 

@@ -8,7 +8,7 @@
 
 static const int TYPE_NUMBERS[] = {
     [FLOAT32] = NPY_FLOAT, [FLOAT64] = NPY_DOUBLE, [COMPLEX64] = NPY_CFLOAT,
-    [COMPLEX128] = NPY_CDOUBLE, [INT64] = NPY_INT64,
+    [COMPLEX128] = NPY_CDOUBLE, [INT64] = NPY_INT64, [INT32] = NPY_INT32,
 };
 
 /* OTHER_DTYPE for any but the four. */

@@ -14,9 +14,10 @@ enum { AT_ONCE, KEEP_UNTIL_DONE, WAIT_UNTIL_DONE };
 typedef struct {
     /* From its library, and from `measure`. */
     unsigned read_only : 1, swapped : 1, conj : 1, neg : 1, release : 2, misaligned : 1;
-    /* Its part in the call. records.h explains the last four. */
+    /* Its part in the call. records.h explains the storage and what follows it. */
     unsigned is_new : 1, is_output : 1, is_written : 1, upright : 2, transposed : 1;
     unsigned conjugated : 1, storage : 2, structure : 2, triangle : 2, unit_diagonal : 1;
+    unsigned rank : 2, is_factor : 1; /* the axes of one item: 0 for a factor, and in level 1 */
 } Marks;
 
 typedef struct Operand {
@@ -104,7 +105,9 @@ HOT View view_of(const Operand *operand) {
 
 /* One item of a batch, which has so many axes. */
 HOT void set_item(View *item, const Operand *operand, int rank) {
-    if (rank == 1) set_view(item, vector_of(operand));
+    View one = {operand->data, 1, 1, 1, 1, operand->marks.conj, operand->dtype};
+    if (rank == 0) set_view(item, one);
+    else if (rank == 1) set_view(item, vector_of(operand));
     else set_view(item, view_of(operand));
 }
 
@@ -112,7 +115,7 @@ HOT void set_item(View *item, const Operand *operand, int rank) {
 HOT void set_matrix(Matrix *a, const Operand *operand) {
     const Marks *is = &operand->marks;
     int dense = is->storage == DENSE, keeps_flag = is->transposed && !dense;
-    View cells = cells_of(operand);
+    View cells = is->storage == PACKED ? vector_of(operand) : cells_of(operand);
     set_view(&a->cells, is->transposed && dense ? transposed(cells) : cells);
     a->rows = keeps_flag ? operand->cols : operand->rows;
     a->cols = keeps_flag ? operand->rows : operand->cols;

@@ -99,13 +99,14 @@ cdef int refuse_device(const Operand *operand, const Operand *first) except -1:
 
 cdef int refuse_dtype(Call call, const Operand *operand) except -1:
     cdef const Operand *first = &call.operands[0]
+    cdef const Variant *variant = <const Variant *>call.variant
     found = f"{called(operand)} is {dtype_name(operand)}"
     if operand != first and operand.dtype < BLAS_DTYPES:
         raise DTypeError(
             f"{found}, but {called(first)} is {dtype_name(first)}; a call takes one dtype"
         )
-    if call.demand != NULL and call.demand != NONE and operand.dtype < BLAS_DTYPES:
-        raise DTypeError(f"{found}, but {<object>call.demand}")
+    if variant != NULL and variant.demand != NULL and operand.dtype < BLAS_DTYPES:
+        raise DTypeError(f"{found}, but {<object>variant.demand}")
     *others, last = [name_of(dtype) for dtype in range(BLAS_DTYPES) if call.dtypes >> dtype & 1]
     raise DTypeError(f"{found}, but {', '.join(others)}{' or ' if others else ''}{last} is needed")
 

@@ -57,17 +57,22 @@ cdef View last_two(const Axes *axes, const Index *strides, const Operand *operan
 
 
 cdef View cover(const Operand *operand, Batch *batch) noexcept:
-    """A prepared operand of any rank, as a view and the batch that moves it in every role."""
+    """A prepared operand of any rank, as a view and the batch that moves it in each view's role."""
     cdef Axes axes
     cdef int axis, role
+    cdef const Operand *roles[ROLES]
     if operand.ndim <= 2:
+        return cells_of(operand)
+    if stored_triangle(operand) != FULL:
+        roles[:] = [operand, operand, operand, NULL, NULL]
+        set_batch(batch, operand, roles)
         return cells_of(operand)
     sort_axes(&axes, operand, operand, True)
     batch.axes = max(axes.ndim - 2, 0)
     for axis in range(batch.axes):
         batch.shape[axis] = axes.shape[axis]
         for role in range(ROLES):
-            batch.strides[role][axis] = axes.lead[axis]
+            batch.strides[role][axis] = axes.lead[axis] if role < VIEW_ROLES else 0
     return last_two(&axes, axes.lead, operand)
 
 

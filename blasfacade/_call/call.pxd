@@ -18,15 +18,15 @@ cdef class Call:
     cdef Operand *next  # the first of `operands` that is free
     cdef int dtype  # the first operand fixes the dtype and the device
     cdef unsigned dtypes  # a bit for each that the next operand may have
-    cdef PyObject *demand  # says in a message which the first may have, if not NULL
+    cdef const void *variant  # of the routine, or NULL
     cdef Scalar alpha, beta
     cdef const Operand *subjects[ROLES]  # whose views the job being submitted holds
     cdef object made  # the latest new output
 
     # The rest keeps its first value unless `is_eventful` is set, as it is not in a plain call.
-    cdef bint is_eventful
-    cdef Operand *alpha_on_gpu
-    cdef Operand *beta_on_gpu
+    cdef bint is_eventful, is_batched
+    cdef Operand *alpha_array  # a factor that is not read on the host
+    cdef Operand *beta_array
     cdef PyObject *checked_library
     cdef list kept  # alive until the call ends
     cdef bint allow_copies, vendor_only

@@ -52,8 +52,8 @@ cdef class Call:
 
 
 cdef void reset(Call call) noexcept:
-    call.is_eventful = False
-    call.alpha_on_gpu = call.beta_on_gpu = call.checked_library = NULL
+    call.is_eventful = call.is_batched = False
+    call.alpha_array = call.beta_array = call.checked_library = NULL
     call.allow_copies, call.vendor_only, call.monitors, call.routes = True, False, (), None
     call.kept = None
     call.backend, call.device = HOST_BACKEND, HOST
@@ -84,9 +84,22 @@ cdef Backend backend_of(const Operand *operand):
 
 cdef inline int begin(Call call) except -1:  # no-cython-lint: inline here, if not for `nn`
     """The options and the first array choose the back end."""
-    if settings_alive:
-        apply_settings(call)
-    return 0 if call.operands[0].device == HOST else begin_on_stream(call)
+    return begin_fully(call) if call.is_eventful or settings_alive else 0
+
+
+cdef int begin_fully(Call call) except -1:
+    cdef Settings settings = apply_settings(call) if settings_alive else None
+    if call.operands[0].device != HOST:
+        begin_on_stream(call)
+    if call.alpha_array != NULL:
+        call.alpha.device = settle_numbers(call, call.alpha_array)
+    if call.beta_array != NULL:
+        call.beta.device = settle_numbers(call, call.beta_array)
+    if settings is not None and settings.offload is not None and call.device == HOST:
+        call.backend, call.device = backend_on(settings.offload), settings.offload
+        upload_factor(call, call.alpha_array, &call.alpha)
+        upload_factor(call, call.beta_array, &call.beta)
+    return 0
 
 
 cdef int begin_on_stream(Call call) except -1:
@@ -101,10 +114,6 @@ cdef int begin_on_stream(Call call) except -1:
             "a CUDA graph cannot be captured under a monitor, because it could outlive the "
             "monitor's flag; capture outside the block"
         )
-    if call.alpha_on_gpu != NULL:
-        call.alpha.device = settle_numbers(call, call.alpha_on_gpu)
-    if call.beta_on_gpu != NULL:
-        call.beta.device = settle_numbers(call, call.beta_on_gpu)
     return 0
 
 
@@ -142,6 +151,7 @@ include "settings.pxi"
 include "entry.pxi"
 include "admission.pxi"
 include "matrices.pxi"
+include "batches.pxi"
 include "flags.pxi"
 include "scalars.pxi"
 include "axes.pxi"
@@ -152,4 +162,5 @@ include "families/maps.pxi"
 include "families/reductions.pxi"
 include "families/products.pxi"
 include "families/updates.pxi"
+include "families/systems.pxi"
 include "families/rotations.pxi"

@@ -18,16 +18,16 @@ cdef extern from "Python.h":
 
 # A body finds each argument under its parameter's name, or under the one that ALIASES gives.
 cdef struct Arguments:
-    Argument a, b, c, x, y, alpha, beta, out, trans, trans_b, uplo, diag, side, kl, ku, m
+    Argument a, b, c, x, y, alpha, beta, out, trans, trans_b, uplo, diag, side, kl, ku, m, axis
 
-cdef list FIELDS = "a b c x y alpha beta out trans trans_b uplo diag side kl ku m".split()
+cdef list FIELDS = "a b c x y alpha beta out trans trans_b uplo diag side kl ku m axis".split()
 cdef dict ALIASES = {
     "ab": "a", "ap": "a", "trans_a": "trans", "s": "beta", "sb": "alpha", "param": "a",
-    "d1": "a", "d2": "b", "x1": "x", "y1": "y",
+    "d1": "a", "d2": "b", "x1": "x", "y1": "y", "pivots": "c", "info": "out",
 }
 
 cdef enum:
-    MAX_PARAMETERS = 16
+    MAX_PARAMETERS = 17
 
 cdef union Slots:
     Arguments named
@@ -38,6 +38,7 @@ cdef struct Variant:
     int op, storage, structure, rank
     bint conjugate, solve, batched, real_scalar
     int dtype  # OTHER_DTYPE, unless the name fixes it
+    PyObject *demand  # says in a message which dtypes the first array may have, if not NULL
 
 ctypedef object (*Body)(Call call, const Variant *variant, const Arguments *given)
 ctypedef PyObject *(*RawBody)(Call, const Variant *, const Arguments *) noexcept
@@ -110,8 +111,11 @@ cdef class Routine:
         return 0
 
     cdef int limit_to(self, int dtype, str holder) except -1:
-        self.variant.dtype, self.dtypes = dtype, 1 << dtype
-        self.demand = f"this {holder} takes {name_of(dtype)}"
+        self.variant.dtype = dtype
+        return self.admit_only(1 << dtype, f"this {holder} takes {name_of(dtype)}")
+
+    cdef int admit_only(self, unsigned dtypes, str demand) except -1:
+        self.dtypes, self.demand, self.variant.demand = dtypes, demand, <PyObject *>demand
         return 0
 
     cdef inline bint bind(self, Slots *slots, Argument *values, Py_ssize_t given,
@@ -160,7 +164,7 @@ cdef PyObject *enter(Routine self, Argument *values, size_t count, PyObject *key
 
 
 cdef inline PyObject *run_body(Routine self, Call call, const Arguments *given) noexcept:
-    call.next, call.dtypes, call.demand = call.operands, self.dtypes, <PyObject *>self.demand
+    call.next, call.dtypes, call.variant = call.operands, self.dtypes, &self.variant
     call.alpha, call.beta = host_scalar(1), host_scalar(0)
     return self.body(call, &self.variant, given)
 
@@ -204,13 +208,13 @@ def implement(function, str body, *, str op="dot", str storage="dense", str stru
     cdef Routine made = Routine(function)
     made.take_body(<RawBody><size_t>BODIES[body], Variant(
         WORDS[op], WORDS[storage], WORDS[structure], rank, conjugate, solve, batched, False,
-        OTHER_DTYPE,
+        OTHER_DTYPE, NULL,
     ))
     if dtype is not None:
         made.limit_to(dtype_code(dtype), "routine")
     elif for_complex is not None:
-        made.dtypes = 1 << FLOAT32 | 1 << FLOAT64
-        made.demand = f"this routine takes real arrays; use {for_complex}"
+        advice = f"this routine takes real arrays; use {for_complex}"
+        made.admit_only(1 << FLOAT32 | 1 << FLOAT64, advice)
     return made
 
 

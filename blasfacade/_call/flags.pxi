@@ -53,3 +53,13 @@ cdef Index parse_size(name, Argument value) except -1:
     if size < 0 or size >= 2**62:
         raise ArgumentError(f"{name} is {size}, but an integer from 0 to below 2**62 is needed")
     return size
+
+
+cdef int parse_axis(Argument value, const Operand *x) except -1:
+    try:
+        axis = operator.index(<object>value)
+    except TypeError:
+        raise ArgumentError(f"axis is {<object>value!r}, but one integer is needed") from None
+    if not -x.ndim <= axis < x.ndim:
+        raise ShapeError(f"axis is {axis}, but {called(x)} has shape {shape_of(x)}")
+    return axis % x.ndim

@@ -3,39 +3,33 @@
 cdef enum:
     FLAT, AS_ROW, AS_COLUMN
 
+cdef enum:
+    ANY_LENGTH = -1
+
 
 cdef inline Operand *vector(Call call, name, Argument array) except NULL:
-    """From here on it has one axis, even if it came as a row or a column."""
+    """Its last axis, unless `resolve_lines` then takes it for a row or a column."""
     cdef Operand *found = admit(call, name, array)
     if found.ndim != 1:
-        flatten(found)
-    found.rows, found.cols = found.shape[0], 1
+        take_batch(call, found, 1, "a vector or a batch of vectors")
+    found.rows, found.cols, found.marks.rank = found.shape[found.ndim - 1], 1, 1
     return found
 
 
-cdef int flatten(Operand *line) except -1:
-    if line.ndim != 2 or line.shape[0] != 1 and line.shape[1] != 1:
-        refuse_shape(line, "a vector (1-D, a single row or a single column)")
-    line.ndim, line.marks.upright = 1, AS_COLUMN if line.shape[1] == 1 else AS_ROW
-    if line.marks.upright == AS_ROW:
-        line.shape[0], line.strides[0] = line.shape[1], line.strides[1]
-    return 0
-
-
-cdef Operand *vector_stack(Call call, name, Argument array) except NULL:
+cdef inline Operand *matrix(Call call, name, Argument array) except NULL:
     cdef Operand *found = admit(call, name, array)
-    if not 1 <= found.ndim <= 2:
-        refuse_shape(found, "a vector or a batch of vectors")
-    found.rows, found.cols = found.shape[found.ndim - 1], 1
-    return found
-
-
-cdef inline Operand *matrix(Call call, name, Argument array, bint batched) except NULL:
-    cdef Operand *found = admit(call, name, array)
-    if not 2 <= found.ndim <= 2 + batched:
-        refuse_shape(found, "a matrix or a batch of matrices" if batched else "a matrix")
+    if found.ndim != 2:
+        take_batch(call, found, 2, "a matrix or a batch of matrices")
     found.rows, found.cols = found.shape[found.ndim - 2], found.shape[found.ndim - 1]
+    found.marks.rank = 2
     return found
+
+
+cdef int take_batch(Call call, const Operand *operand, int rank, str needed) except -1:
+    if operand.ndim < rank:
+        refuse_shape(operand, needed)
+    note_batch(call)
+    return 0
 
 
 cdef inline void transpose(Operand *operand) noexcept:
@@ -59,9 +53,9 @@ cdef inline Operand *matrix_a(Call call, const Variant *variant,
     if variant.storage == PACKED:
         a = packed_triangle(call, given.a)
     elif variant.storage == BAND:
-        a = matrix(call, "ab", given.a, False)
+        a = matrix(call, "ab", given.a)
     else:
-        a = matrix(call, "a", given.a, variant.batched)
+        a = matrix(call, "a", given.a)
     a.marks.storage, a.marks.structure = variant.storage, structure_in(variant, call.dtype)
     if variant.structure != GENERAL:
         if variant.storage == DENSE and a.rows != a.cols:
@@ -83,10 +77,10 @@ cdef inline int structure_in(const Variant *variant, int dtype) noexcept:
 
 
 cdef Operand *packed_triangle(Call call, Argument array) except NULL:
-    cdef Operand *packed = admit(call, "ap", array)
-    cdef Index n = <Index>sqrt(2.0 * packed.count)
-    if packed.ndim != 1 or n * (n + 1) // 2 != packed.count:
-        refuse_shape(packed, "one axis of length n(n + 1)/2")
+    cdef Operand *packed = vector(call, "ap", array)
+    cdef Index n = <Index>sqrt(2.0 * packed.rows)
+    if n * (n + 1) // 2 != packed.rows:
+        refuse_shape(packed, "a last axis of length n(n + 1)/2")
     packed.rows = packed.cols = n
     return packed
 
@@ -136,67 +130,46 @@ cdef int allow_none(Call call, name) except -1:
     return 0
 
 
-cdef inline Operand *output_vector(Call call, Argument array, const Operand *a,
-                                   const Operand *x) except NULL:
-    """The y of a product. A new one is a row or a column if x is."""
+cdef Operand *new_vector(Call call, Index length, const Operand *x) except NULL:
+    """The y of a product, which is a row or a column if x is."""
     cdef Index shape[3]
-    cdef Operand *y
-    if array != NONE:
-        y = vector(call, "y", array)
-        require_length(y, a.rows, a)
-        return as_output(y)
     allow_none(call, "y")
-    shape[0], shape[1], shape[2] = 1, a.rows, 1
-    y = allocate(
-        call, "y", 1 + (x.marks.upright != FLAT), shape + (x.marks.upright != AS_ROW), call.dtype,
-        False,
-    )
-    y.ndim, y.shape[0], y.strides[0], y.rows, y.cols = 1, a.rows, y.itemsize, a.rows, 1
+    if x.marks.upright == FLAT:
+        return allocate_items(call, "y", 1, length, 1, call.dtype, False)
+    shape[:] = [1, length, 1]
+    cdef Operand *y = allocate(call, "y", 2, shape + (x.marks.upright != AS_ROW), call.dtype, False)
+    y.marks.rank, y.cols = 1, 1
+    flatten(y)
     return y
 
 
 cdef inline Operand *output_matrix(Call call, name, Argument array, Index rows, Index cols,
                                    const Operand *first, const Operand *second) except NULL:
     """`first` and `second` set its size. A new one takes the order of a matrix `first`."""
-    cdef Index shape[2]
-    cdef Operand *found
-    if array != NONE:
-        found = matrix(call, name, array, False)
-        require_size(found, rows, cols, first, second)
-        return as_output(found)
-    shape[0], shape[1] = rows, cols
-    found = allocate(call, name, 2, shape, call.dtype, is_fortran(first))
-    found.rows, found.cols = rows, cols
-    return found
-
-
-cdef Operand *output_stack(Call call, name, Argument array, int rank, const Operand *a,
-                           const Operand *x) except NULL:
-    """A batch of products of `rank` axes. The inputs have a batch axis, or are shared."""
-    cdef Index shape[3]
-    cdef Operand *found
-    cdef bint has_batch = a.ndim == 3 or x.ndim > rank
-    shape[0], shape[1], shape[2] = a.shape[0] if a.ndim == 3 else x.shape[0], a.rows, x.cols
-    if x.ndim > rank and x.shape[0] != shape[0]:
-        raise ShapeError(
-            f"{size_of(x)}, but {size_of(a)}, so {called(x)} needs a batch of {shape[0]} or none"
-        )
-    cdef const Index *needed = shape + (not has_batch)
     if array == NONE:
-        allow_none(call, name)
-        fortran = not has_batch and is_fortran(a)
-        found = allocate(call, name, rank + has_batch, needed, call.dtype, fortran)
-    else:
-        found = admit(call, name, array)
-        sizes, wanted = shape_of(found), as_tuple(needed, rank + has_batch)
-        if sizes != wanted and (has_batch or sizes[1:] != wanted):
+        return allocate_items(call, name, 2, rows, cols, call.dtype, is_fortran(first))
+    cdef Operand *found = matrix(call, name, array)
+    require_size(found, rows, cols, first, second)
+    return as_output(found)
+
+
+cdef int require_one_axis(const Operand *a, const Operand *x, const Operand *y) except -1:
+    """The rule of `gemv_batched` and `gemm_batched`: an input has the whole batch, or none."""
+    cdef const Operand *each
+    cdef const Operand *first = NULL
+    cdef const Operand *operands[3]
+    operands[0], operands[1], operands[2] = a, x, y
+    for each in operands[:3]:
+        if batch_axes(each) > 1:
+            refuse_shape(each, "at most one batch axis")
+        if batch_axes(each) and first != NULL and each.shape[0] != first.shape[0]:
             raise ShapeError(
-                f"{name} has shape {sizes}, but {size_of(a)} and {size_of(x)}, "
-                f"so {name} needs shape {wanted}"
+                f"{size_of(each)}, but {size_of(first)}, so {called(each)} needs a batch of "
+                f"{first.shape[0]}{'' if each == y else ' or none'}"
             )
-        as_output(found)
-    found.rows, found.cols = a.rows, x.cols
-    return found
+        if batch_axes(each) and first == NULL:
+            first = each
+    return 0
 
 
 cdef str crossed(tuple shape):

@@ -104,11 +104,13 @@ cdef bint slices_collide(array, int ndim) except -1:
 
 
 cdef bint same_elements(const Operand *first, const Operand *second) noexcept:
-    """Are these, of one shape, the same bytes at every index?"""
+    """Are these the same bytes at every index?"""
     cdef int axis
     if first.data != second.data or first.device != second.device or first.ndim != second.ndim:
         return False
     for axis in range(first.ndim):
+        if first.shape[axis] != second.shape[axis]:
+            return False
         if first.shape[axis] > 1 and first.strides[axis] != second.strides[axis]:
             return False
     return True

@@ -1,4 +1,4 @@
-# Scalar arguments: numbers, and 0-d arrays of any library and numeric dtype.
+# Factors: numbers, and arrays of any library and numeric dtype.
 
 cdef object one = 1, zero = 0
 cdef Argument ONE = <Argument>one, ZERO = <Argument>zero
@@ -6,31 +6,37 @@ cdef Argument ONE = <Argument>one, ZERO = <Argument>zero
 
 cdef inline int take_alpha(Call call, name, Argument value, bint real) except -1:
     """The call's first scalar, alpha in most routines."""
-    return take_scalar(call, name, value, real, &call.alpha, &call.alpha_on_gpu)
+    return take_scalar(call, name, value, real, &call.alpha, &call.alpha_array)
 
 
 cdef inline int take_beta(Call call, name, Argument value, bint real) except -1:
-    return take_scalar(call, name, value, real, &call.beta, &call.beta_on_gpu)
+    return take_scalar(call, name, value, real, &call.beta, &call.beta_array)
 
 
 cdef inline int take_scalar(Call call, name, Argument value, bint real, Scalar *scalar,
-                            Operand **on_gpu) except -1:
+                            Operand **array) except -1:
     if value == ONE or value == ZERO:  # the defaults
         scalar.re, scalar.im, scalar.device, scalar.real = value == ONE, 0, NULL, True
         return 0
     if not read_common_number(value, scalar) or not scalar.real:
-        return take_rare_scalar(call, name, value, real, scalar, on_gpu)
+        return take_rare_scalar(call, name, value, real, scalar, array)
     scalar.re = rounded(scalar.re, call.dtype)
     return 0
 
 
 cdef int take_rare_scalar(Call call, name, Argument value, bint real, Scalar *scalar,
-                          Operand **on_gpu) except -1:
+                          Operand **array) except -1:
     real |= not is_complex(call.dtype)
+    cdef const Variant *variant = <const Variant *>call.variant
+    cdef bint may_vary = variant != NULL and not variant.batched and variant.op != SDSDOT
     if real or not read_common_number(value, scalar):
-        if parse_scalar(call, name, value, real, scalar):
-            on_gpu[0] = join(call, call.next)
-            return 0
+        if parse_scalar(call, name, value, real, may_vary, scalar):
+            call.next.marks.is_factor = call.is_eventful = True
+            call.is_batched |= call.next.ndim > 0
+            if scalar.device != NULL:
+                array[0] = join(call, call.next)
+                return 0
+            join(call, call.next)
     scalar.re, scalar.im = rounded(scalar.re, call.dtype), rounded(scalar.im, call.dtype)
     scalar.real = scalar.im == 0
     return 0
@@ -50,28 +56,34 @@ cdef Scalar parse_number(name, value) except *:
     )
 
 
-cdef bint parse_scalar(Call call, name, Argument given, bint real, Scalar *scalar) except -1:
-    """True if the value is on a GPU. It is then not read, but left described."""
+cdef bint parse_scalar(Call call, name, Argument given, bint real, bint may_vary,
+                       Scalar *scalar) except -1:
+    """True if it is left described, since it has axes or is on a GPU. If it is then not read,
+    `scalar.device` is not NULL."""
     cdef Operand *operand = NULL
     value = <object>given
     if isinstance(value, (float, int, complex, cnp.generic)) or library_of(value) is None:
         scalar[0] = parse_number(name, value)
     else:
         operand = describe(call, name, given)
-        if operand.ndim:
+        if operand.ndim and not may_vary:
             refuse_shape(operand, "a number or a 0-d array")
-        if is_read_by_numpy(operand) and not cnp.PyArray_ISOBJECT(value):
-            scalar[0] = parse_number(name, value[()])
-        elif operand.dtype == OTHER_DTYPE:
+        if is_read_by_numpy(operand) and value.dtype.kind in "biufc":
+            value = value.astype(complex if value.dtype.kind == "c" else float)
+            keep(call, value)
+            operand = describe(call, name, <Argument>value)
+        if operand.dtype == OTHER_DTYPE:
             raise DTypeError(f"{name} is {dtype_name(operand)}, but a number is needed")
-        elif operand.device == HOST:
+        if operand.device == HOST and operand.count and (
+            operand.high - operand.low == operand.itemsize
+        ):
             scalar[0] = read_number(number_of(operand))
         else:
-            scalar[0] = Scalar(0, 0, operand.data, not is_complex(operand.dtype))
+            scalar[0] = Scalar(0, 0, operand, not is_complex(operand.dtype))
     if real and not scalar.real:
         kind = type(value).__name__ if operand == NULL else dtype_name(operand)
         raise DTypeError(f"{name} is {kind}, but a real number is needed")
-    return scalar.device != NULL
+    return operand != NULL and (operand.ndim or operand.device != HOST)
 
 
 cdef inline bint is_read_by_numpy(const Operand *operand) noexcept:
@@ -86,7 +98,7 @@ cdef Scalar fetch_scalar(Call call, name, Argument value, bint real) except *:
     cdef Scalar scalar
     cdef char fetched[16]
     cdef Operand *operand = call.next
-    if not parse_scalar(call, name, value, real, &scalar):
+    if not parse_scalar(call, name, value, real, False, &scalar):
         return scalar
     backend_of(operand).fetch(fetched, operand.data, operand.itemsize)
     operand.data = fetched
@@ -100,24 +112,41 @@ cdef inline AnyNumber element_of(const Operand *numbers, Index index) noexcept:
     return number
 
 
-cdef const void *settle_numbers(Call call, const Operand *numbers) except NULL:
-    """Where a GPU can read a scalar, or a short vector, contiguous and in the call's dtype.
-
-    That is a copy if it lies otherwise, or if the call is about to overwrite it.
-    """
-    cdef bint in_place = numbers.dtype == call.dtype and is_usable(numbers) and is_compact(numbers)
-    cdef Job job
-    cdef Index i
+cdef const void *settle_numbers(Call call, Operand *numbers) except? NULL:
+    """Where the back end can read factors in the call's dtype. A copy in C order takes their place
+    if they lie otherwise, or if the call is about to overwrite them."""
+    cdef bint in_place = numbers.dtype == call.dtype and is_usable(numbers)
+    cdef int i
     for i in range(count_operands(call)):
         if call.operands[i].marks.is_output and overlap(numbers, &call.operands[i]):
             in_place = False
-    if in_place and not numbers.marks.conj:
-        return numbers.data
-    cdef char *copy = scratch(call, numbers.count * item_size(call.dtype))
-    for i in range(numbers.count):
-        start_job(&job, CONVERSION)
-        job.conversion = Conversion(
-            call.dtype, element_of(numbers, i), call.alpha, copy + i * item_size(call.dtype)
-        )
-        submit(call, &job)
-    return copy
+    if numbers.count == 0 or in_place and not numbers.marks.conj and (
+        numbers.marks.is_factor or is_compact(numbers)
+    ):
+        return numbers.data if numbers.count else <char *>numbers
+    return convert_numbers(call, numbers)
+
+
+cdef const void *convert_numbers(Call call, Operand *numbers) except NULL:
+    cdef Operand given = numbers[0]
+    cdef const Operand *roles[ROLES]
+    cdef Job job
+    cdef int axis
+    for axis in range(numbers.ndim if numbers.marks.is_factor else 0):  # what is shared stays so
+        numbers.shape[axis] = given.shape[axis] if given.strides[axis] else 1
+    numbers.dtype, numbers.itemsize, numbers.marks.conj = call.dtype, item_size(call.dtype), False
+    measure(numbers)
+    move_to_scratch(call, numbers, False, False)
+    start_job(&job, CONVERSION)
+    job.conversion = Conversion(call.dtype, number_of(&given), host_scalar(0), numbers.data)
+    roles[:] = [numbers, &given, NULL, NULL, NULL]
+    set_batch(&job.batch, numbers, roles)
+    submit(call, &job)
+    return numbers.data
+
+
+cdef int upload_factor(Call call, Operand *factor, Scalar *scalar) except -1:
+    if factor != NULL and factor.count:
+        prepare(call, factor, True)
+        scalar.device = factor.data
+    return 0

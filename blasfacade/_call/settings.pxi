@@ -26,16 +26,15 @@ cdef class Settings:
         settings_alive -= 1
 
 
-cdef int apply_settings(Call call) except -1:
+cdef Settings apply_settings(Call call):
+    """All but `offload`."""
     cdef Settings settings = <Settings>get_value(current_settings)
     if settings is None:
-        return 0
+        return None
     call.is_eventful = True
     call.allow_copies, call.vendor_only = settings.allow_copies, settings.vendor_only
     call.monitors, call.routes = settings.monitors, settings.routes
-    if settings.offload is not None and call.operands[0].device == HOST:
-        call.backend, call.device = backend_on(settings.offload), settings.offload
-    return 0
+    return settings
 
 
 cdef Flag flag_of(dict monitor, Backend backend):

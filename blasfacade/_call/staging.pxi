@@ -79,6 +79,8 @@ cdef int move_to_scratch(Call call, Operand *operand, bint fortran, bint reads) 
         operand.strides[axis] = stride
         stride *= operand.shape[axis]
     measure(operand)
+    # A batch of triangles travels whole, so it must bring the other halves.
+    reads |= operand.ndim > 2 and stored_triangle(operand) != FULL and not operand.marks.is_new
     return transfer(call, operand, stored_triangle(operand), True) if reads and operand.count else 0
 
 
@@ -99,7 +101,7 @@ cdef int transfer(Call call, const Operand *staged, int triangle, bint inward) e
     cdef int axis
     start_job(&job, TRANSFER)
     copy.triangle = flipped(triangle) if is_fortran(staged) else triangle
-    if staged.count == 1:
+    if staged.count == 1 or staged.ndim > 2:
         copy.triangle = FULL
     sort_axes(&axes, staged, origin, copy.triangle == FULL)
     copy.ndim, copy.diagonal = axes.ndim, 0

@@ -82,13 +82,30 @@ cdef int fill_zero(Call call, View target) except -1:
     return submit(call, &job)
 
 
+cdef int clear(Call call, const Operand *output) except -1:
+    """All of a prepared operand, whose zero may be that of an integer."""
+    cdef Operand whole = output[0]
+    cdef Job job
+    whole.marks.triangle = FULL
+    if whole.dtype == INT32:
+        whole.dtype = FLOAT32
+    cdef Map *task = start_map(&job, RESCALE, cells_of(&whole))
+    task.z = task.x = task.y = cover(&whole, &job.batch)
+    return submit(call, &job)
+
+
 cdef int rescale(Call call, Operand *output, bint real_diagonal) except -1:
     """All that is left to do when the product that beta is added to is zero."""
     cdef Job job
     prepare(call, output, not is_host(&call.beta, 0))
     if is_host(&call.beta, 1):
         return 0
-    cdef Map *task = start_map(&job, RESCALE, cells_of(output))
-    task.z = task.x = task.y = cover(output, &job.batch)
+    cdef Map *task = start_map(
+        &job, RESCALE, vector_of(output) if output.marks.rank == 1 else cells_of(output)
+    )
+    if call.is_batched:
+        batch_over(call, &job, output, output, output)
+        for axis in range(job.batch.axes):
+            job.batch.strides[<int>FIRST_FACTOR][axis] = 0
     task.beta, task.triangle, task.real_diagonal = call.beta, stored_triangle(output), real_diagonal
     return submit(call, &job)

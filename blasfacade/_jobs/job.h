@@ -71,6 +71,27 @@ static inline Index items_in(const Batch *batch) {
     return items;
 }
 
+static inline void move_axis(Batch *batch, int from, int to) {
+    batch->shape[to] = batch->shape[from];
+    for (int role = 0; role < ROLES; role++) batch->strides[role][to] = batch->strides[role][from];
+}
+
+/* Drops axes of length 1, and joins each to the one before it if every role continues there. */
+static inline void merge_axes(Batch *batch) {
+    int kept = 0;
+    for (int axis = 0; axis < batch->axes; axis++) {
+        Index length = batch->shape[axis];
+        int continues = kept > 0;
+        if (length == 1) continue;
+        for (int role = 0; role < ROLES && continues; role++)
+            continues = batch->strides[role][kept - 1] == length * batch->strides[role][axis];
+        if (continues) length *= batch->shape[--kept];
+        move_axis(batch, axis, kept);
+        batch->shape[kept++] = length;
+    }
+    batch->axes = kept;
+}
+
 /* Makes `item` the job of one index of a batch's first `axes` axes, counted in C order. It keeps the
    other axes as its own batch. */
 static inline void select_item(Job *item, const Job *job, int axes, Index number) {

@@ -26,6 +26,13 @@ static inline View compact_view(char *data, Index rows, Index cols, int dtype) {
     return (View){data, rows, cols, 1, rows, 0, dtype};
 }
 
+static inline View adjoint(View v) { return v.conj ^= is_complex(v.dtype), transposed(v); }
+
+static inline View block_of(View v, Index top, Index left, Index rows, Index cols) {
+    v.data += (top * v.row_step + left * v.col_step) * item_size(v.dtype);
+    return v.rows = rows, v.cols = cols, v;
+}
+
 static inline Matrix general_matrix(View cells) {
     return (Matrix){cells, cells.rows, cells.cols, 0, 0, DENSE, GENERAL, FULL, 0, 0};
 }
@@ -43,6 +50,8 @@ static inline int lies_across(const View *v) { return v->col_step && lies_by_row
 HOT int is_column_major(View v) {
     return (v.rows == 1 || v.row_step == 1) && (v.cols == 1 || v.col_step >= v.rows);
 }
+
+static inline int is_block(View v) { return is_column_major(v) || is_column_major(transposed(v)); }
 
 static inline int is_one_run(const View *v) { return v->col_step == v->rows * v->row_step; }
 

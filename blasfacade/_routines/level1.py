@@ -45,17 +45,17 @@ def rotm(x: Array, y: Array, param: Array | Sequence[Scalar]) -> None:
 
 
 @blas("dot", for_complex="dotc or dotu")
-def dot(x: Array, y: Array, *, out: Array | None = None) -> Any:
+def dot(x: Array, y: Array, *, out: Array | None = None, axis: int | None = None) -> Any:
     """The sum of x y, for real arrays."""
 
 
 @blas("dot")
-def dotu(x: Array, y: Array, *, out: Array | None = None) -> Any:
+def dotu(x: Array, y: Array, *, out: Array | None = None, axis: int | None = None) -> Any:
     """The sum of x y."""
 
 
 @blas("dot", conjugate=True)
-def dotc(x: Array, y: Array, *, out: Array | None = None) -> Any:
+def dotc(x: Array, y: Array, *, out: Array | None = None, axis: int | None = None) -> Any:
     """The sum of conj(x) y."""
 
 
@@ -70,20 +70,20 @@ def sdsdot(sb: Scalar, x: Array, y: Array, *, out: Array | None = None) -> Any:
 
 
 @blas("norm", op="nrm2")
-def nrm2(x: Array, *, out: Array | None = None) -> Any:
+def nrm2(x: Array, *, out: Array | None = None, axis: int | None = None) -> Any:
     """The Euclidean norm of x, with no needless overflow or underflow."""
 
 
 @blas("norm", op="asum")
-def asum(x: Array, *, out: Array | None = None) -> Any:
+def asum(x: Array, *, out: Array | None = None, axis: int | None = None) -> Any:
     """The sum of |re| + |im| over x."""
 
 
 @blas("search", op="iamax")
-def iamax(x: Array, *, out: Array | None = None) -> Any:
+def iamax(x: Array, *, out: Array | None = None, axis: int | None = None) -> Any:
     """The index, from 0, of a vector's first NaN, else of its first largest |re| + |im|."""
 
 
 @blas("search", op="iamin")
-def iamin(x: Array, *, out: Array | None = None) -> Any:
+def iamin(x: Array, *, out: Array | None = None, axis: int | None = None) -> Any:
     """The index, from 0, of a vector's first NaN, else of its first smallest |re| + |im|."""

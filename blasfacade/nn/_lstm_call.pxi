@@ -126,7 +126,7 @@ cdef class LstmCall(RealCall):
         elif steps > 1 and x.strides[0] != rows.rows * x.strides[1]:
             rows.row_step = rows.col_step = 0
         rows.rows *= steps
-        if is_column_major(rows) or is_column_major(transposed(rows)):
+        if is_block(rows):
             return rows
         stage(self.call, x, False, True, "its samples do not form a matrix with a unit stride")
         return self.matrix(x.data, rows.rows, rows.cols)

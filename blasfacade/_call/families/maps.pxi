@@ -21,7 +21,7 @@ cdef object axpy(Call call, const Variant *variant, const Arguments *given):
     cdef int op = AXPY
     if is_host(&call.alpha, 0):
         op, x = RESCALE, y
-    elif variant.rank == 2 and (call.alpha_on_gpu != NULL or not is_host(&call.beta, 1)):
+    elif variant.rank == 2 and (call.alpha_array != NULL or not is_host(&call.beta, 1)):
         op = COMBINE
     return run_map(call, op, x, y, not is_host(&call.beta, 0))
 
@@ -53,7 +53,7 @@ cdef object rotm(Call call, const Variant *variant, const Arguments *given):
     cdef Operand *y = paired_output(call, x, given.y)
     cdef Job job
     require_disjoint(x, y)
-    cdef const Operand *on_gpu = take_param(call, given.a, job.map.param)
+    cdef Operand *on_gpu = take_param(call, given.a, job.map.param)
     begin(call)
     if x.count:
         plan_map(call, &job, ROTM, x, y, True)
@@ -64,8 +64,8 @@ cdef object rotm(Call call, const Variant *variant, const Arguments *given):
 
 
 cdef object geam(Call call, const Variant *variant, const Arguments *given):
-    cdef Operand *a = transform(matrix(call, "a", given.a, False), "trans_a", given.trans)
-    cdef Operand *b = transform(matrix(call, "b", given.b, False), "trans_b", given.trans_b)
+    cdef Operand *a = transform(matrix(call, "a", given.a), "trans_a", given.trans)
+    cdef Operand *b = transform(matrix(call, "b", given.b), "trans_b", given.trans_b)
     cdef Job job
     require_size(b, a.rows, a.cols, a, NULL)
     take_alpha(call, "alpha", given.alpha, False)
@@ -73,7 +73,7 @@ cdef object geam(Call call, const Variant *variant, const Arguments *given):
     cdef Operand *c = output_matrix(call, "c", given.c, a.rows, a.cols, a, NULL)
     # A term that is not read is given as the output.
     a, b = c if is_host(&call.alpha, 0) else a, c if is_host(&call.beta, 0) else b
-    begin(call)
+    begin_for(call, c)
     if c.count:
         prepare(call, c, False)
         prepare_term(call, a, c, False)
@@ -82,18 +82,26 @@ cdef object geam(Call call, const Variant *variant, const Arguments *given):
         set_view(&job.map.x, view_of(a))
         set_view(&job.map.y, view_of(b))
         job.map.alpha, job.map.beta = call.alpha, call.beta
+        if call.is_batched:
+            batch_over(call, &job, c, a, b)
         submit(call, &job)
     return finish(call, c)
 
 
 cdef object dgmm(Call call, const Variant *variant, const Arguments *given):
-    cdef Operand *a = matrix(call, "a", given.a, False)
+    cdef Operand *a = matrix(call, "a", given.a)
     cdef Operand *x = vector(call, "x", given.x)
     cdef bint right = is_right(given.side)
     cdef Job job
+    cdef Operand *c = NULL if given.c == NONE else matrix(call, "c", given.c)
+    if call.is_batched and (c == NULL or batch_axes(c) == 0):
+        resolve_lines(call, a, x, a.cols if right else a.rows, NULL, 0)
     require_length(x, a.cols if right else a.rows, a)
-    cdef Operand *c = output_matrix(call, "c", given.c, a.rows, a.cols, a, NULL)
-    begin(call)
+    if c == NULL:
+        c = output_matrix(call, "c", NONE, a.rows, a.cols, a, NULL)
+    require_size(c, a.rows, a.cols, a, NULL)
+    as_output(c)
+    begin_for(call, c)
     if c.count:
         prepare(call, c, False)
         prepare_term(call, a, c, False)
@@ -103,6 +111,8 @@ cdef object dgmm(Call call, const Variant *variant, const Arguments *given):
         job.map.y.cols, job.map.y.col_step = a.rows if right else a.cols, 0
         if right:
             job.map.y = transposed(job.map.y)
+        if call.is_batched:
+            batch_over(call, &job, c, a, x)
         submit(call, &job)
     return finish(call, c)
 
@@ -117,9 +127,11 @@ cdef inline bint read_alike(const Marks *x, const Marks *y) noexcept:
     return x.swapped == y.swapped and x.conj == y.conj and x.neg == y.neg
 
 
-cdef inline int require_disjoint(const Operand *x, const Operand *y) except -1:
+cdef int require_disjoint(const Operand *x, const Operand *y) except -1:
     if overlap(x, y):
-        raise ArgumentError("x and y overlap, but both are written, so they need to be apart")
+        raise ArgumentError(
+            f"{called(x)} and {called(y)} overlap, but both are written, so they need to be apart"
+        )
     return 0
 
 
@@ -140,7 +152,12 @@ cdef inline int plan_map(Call call, Job *job, int op, Operand *x, Operand *z,
     set_view(&task.x, cells_of(x))
     set_scalar(&task.alpha, &call.alpha)
     set_scalar(&task.beta, &call.beta)
-    if z.ndim > 2:
+    if call.is_batched:  # each element has factors of its own
+        set_item(&task.z, z, 0)
+        set_item(&task.x, x, 0)
+        task.y = task.z
+        batch_over(call, job, z, x, z)
+    elif z.ndim > 2:
         pair_up(call, z, x, reads_z, &task.z, &task.x)
         task.y = task.z
     return 0
@@ -148,14 +165,14 @@ cdef inline int plan_map(Call call, Job *job, int op, Operand *x, Operand *z,
 
 cdef object run_map(Call call, int op, Operand *x, Operand *z, bint reads_z):
     cdef Job job
-    begin(call)
+    begin_for(call, z)
     if z.count:
         plan_map(call, &job, op, x, z, reads_z)
         submit(call, &job)
     return finish(call, z)
 
 
-cdef const Operand *take_param(Call call, Argument given, double *numbers) except? NULL:
+cdef Operand *take_param(Call call, Argument given, double *numbers) except? NULL:
     """Read `rotm`'s five numbers. If they are on a GPU, return their operand instead."""
     cdef Operand *operand = NULL
     cdef int i

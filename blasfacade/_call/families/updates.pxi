@@ -5,10 +5,17 @@ cdef object outer(Call call, const Variant *variant, const Arguments *given):
     cdef Operand *x = vector(call, "x", given.x)
     cdef Operand *y = vector(call, "y", given.y)
     y.marks.conjugated = variant.conjugate and is_complex(call.dtype)
+    cdef Operand *a = NULL if given.a == NONE else matrix(call, "a", given.a)
+    if call.is_batched and a == NULL:
+        resolve_lines(call, NULL, x, ANY_LENGTH, y, ANY_LENGTH)
+    elif call.is_batched:
+        resolve_lines(call, a, x, a.rows, y, a.cols)
     take_alpha(call, "alpha", given.alpha, False)
     call.beta.re = 1
-    cdef Operand *a = output_matrix(call, "a", given.a, x.rows, y.rows, x, y)
-    return update(call, a, x, y, 1, given.a == NONE)
+    if a == NULL:
+        a = allocate_items(call, "a", 2, x.rows, y.rows, call.dtype, False)
+    require_size(a, x.rows, y.rows, x, y)
+    return update(call, as_output(a), x, y, 1, given.a == NONE)
 
 
 cdef object vector_update(Call call, const Variant *variant, const Arguments *given):
@@ -16,6 +23,8 @@ cdef object vector_update(Call call, const Variant *variant, const Arguments *gi
     cdef Operand *x = vector(call, "x", given.x)
     cdef Operand *y = x if variant.rank == 1 else vector(call, "y", given.y)
     cdef Operand *a = matrix_a(call, variant, given)
+    if call.is_batched:
+        resolve_lines(call, a, x, a.rows, y, a.rows)
     require_length(x, a.rows, a)
     require_length(y, a.rows, a)
     take_alpha(call, "alpha", given.alpha, variant.rank == 1)
@@ -25,14 +34,14 @@ cdef object vector_update(Call call, const Variant *variant, const Arguments *gi
 
 cdef object matrix_update(Call call, const Variant *variant, const Arguments *given):
     """One triangle of C, by rank k or 2k."""
-    cdef Operand *a = matrix(call, "a", given.a, False)
-    cdef Operand *b = a if variant.rank == 1 else matrix(call, "b", given.b, False)
+    cdef Operand *a = matrix(call, "a", given.a)
+    cdef Operand *b = a if variant.rank == 1 else matrix(call, "b", given.b)
     cdef bint hermitian = variant.structure == HERMITIAN
     cdef int triangle = parse_uplo(given.uplo), trans = parse_trans("trans", given.trans)
     if is_complex(call.dtype) and trans == (TRANSPOSED if hermitian else ADJOINED):
         choices = "on complex arrays 'N' or " + ("'C'" if hermitian else "'T'")
         refuse_flag("trans", given.trans, choices)
-    require_same_shape(a, b)
+    require_size(b, a.rows, a.cols, a, NULL)
     transform(a, "trans", given.trans)
     if b != a:
         transform(b, "trans", given.trans)
@@ -50,12 +59,12 @@ cdef object update(Call call, Operand *a, Operand *x, Operand *y, int rank, bint
     cdef Job job
     cdef Update *task = &job.update
     cdef bint reads_a = not (is_new or is_host(&call.beta, 0))
-    begin(call)
+    begin_for(call, a)
     if a.count == 0:
         return finish(call, a)
     prepare(call, a, reads_a)
     if is_new:
-        fill_zero(call, cells_of(a))
+        clear(call, a)
     if x.cols == 0 or is_host(&call.alpha, 0):
         rescale(call, a, a.marks.structure == HERMITIAN and is_complex(call.dtype))
     else:
@@ -67,8 +76,10 @@ cdef object update(Call call, Operand *a, Operand *x, Operand *y, int rank, bint
         set_scalar(&task.alpha, &call.alpha)
         set_scalar(&task.beta, &call.beta)
         set_matrix(&task.a, a)
-        set_item(&task.x, x, x.ndim)
-        set_item(&task.y, y, y.ndim)
+        set_item(&task.x, x, x.marks.rank)
+        set_item(&task.y, y, y.marks.rank)
+        if call.is_batched:
+            batch_over(call, &job, a, x, y)
         call.subjects[0], call.subjects[1], call.subjects[2] = a, x, y
         submit(call, &job)
     if is_new:
