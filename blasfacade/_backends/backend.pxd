@@ -7,7 +7,7 @@ cdef extern from "_backends/route.h" nogil:
     enum:
         OWN, VENDOR, STAGE, TOO_LARGE
         CONJUGATION, FAR_STRIDES, LONE_VECTOR
-        NO_UNIT_STRIDE, MIXED_ORDERS, BAND_BY_ROWS, BROADCAST, REVERSED_BATCH
+        NO_UNIT_STRIDE, MIXED_ORDERS, BAND_BY_ROWS, BROADCAST
 
     ctypedef struct Route:
         int way, role, reason

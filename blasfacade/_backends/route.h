@@ -14,7 +14,7 @@ enum {
 /* Why an array is staged. The first three need no permission: the layout is a usual one. */
 enum {
     CONJUGATION, FAR_STRIDES, LONE_VECTOR,
-    NO_UNIT_STRIDE, MIXED_ORDERS, BAND_BY_ROWS, BROADCAST, REVERSED_BATCH
+    NO_UNIT_STRIDE, MIXED_ORDERS, BAND_BY_ROWS, BROADCAST
 };
 
 typedef struct {

@@ -5,7 +5,6 @@ cdef dict REASONS = {
     MIXED_ORDERS: "BLAS cannot take its order together with that of the other matrices",
     BAND_BY_ROWS: "BLAS needs a band in Fortran order",
     BROADCAST: "it is broadcast",
-    REVERSED_BATCH: "its batch axis is reversed",
 }
 cdef dict WAYS = {OWN: "own", VENDOR: "vendor", STAGE: "stage", TOO_LARGE: "too large"}
 

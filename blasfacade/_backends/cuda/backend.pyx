@@ -37,15 +37,19 @@ include "plans/reductions.pxi"
 include "plans/dense.pxi"
 include "plans/triangle.pxi"
 include "plans/band.pxi"
+include "plans/groups.pxi"
+include "plans/items.pxi"
+include "plans/cells.pxi"
+include "batches.pxi"
 
 
 cdef bint has_kernel(const Job *job) noexcept:
-    """Can our kernels take it as it lies?"""
+    """Can our kernels take one item as it lies?"""
     if job.kind != PRODUCT and job.kind != UPDATE:
         return True
-    if job.batch.axes or is_level3(job) or job.kind == PRODUCT and job.product.solve:
+    if is_level3(job) or job.kind == PRODUCT and job.product.solve:
         return False
-    cdef const Matrix *a = &job.product.a if job.kind == PRODUCT else &job.update.a
+    cdef const Matrix *a = matrix_in(job)
     return a.structure == GENERAL or a.storage == BAND or is_walkable_triangle(a)
 
 
@@ -78,9 +82,9 @@ cdef int run_kernel(Queue queue, const Job *job) except -1:
         if job.transfer.direction == WITHIN:
             return run_transfer(queue, &job.transfer)
         return ship(queue, &job.transfer)
-    if job.kind == CONVERSION:
-        return run_conversion(queue, &job.conversion)
-    return job.custom.on_gpu(job.custom.record, <void *>queue)
+    if job.kind == CUSTOM:
+        return job.custom.on_gpu(job.custom.record, <void *>queue)
+    return launch_items(queue, job)
 
 
 @cython.final
@@ -94,6 +98,8 @@ cdef class CudaBackend(Backend):
     cdef int route(self, const Job *job, bint vendor_only, Route *route) except -1:
         cdef bint can_take = has_kernel(job)
         route.way = OWN
+        if job.batch.axes:
+            return self.route_batch(job, can_take, vendor_only, route)
         if can_take and not vendor_only and kernel_wins(self.device, job):
             return 0
         lower(job, cublas_of(self.device).limits(), route)
@@ -101,22 +107,48 @@ cdef class CudaBackend(Backend):
             avoid_staging(route, vendor_only)
         return 0
 
+    cdef int route_batch(self, const Job *job, bint can_take_item, bint vendor_only,
+                         Route *route) except -1:
+        cdef bint is_large = has_large_items(job)
+        if not (is_large or vendor_only) and items_kernel_wins(job):
+            return 0
+        lower(job, cublas_of(self.device).limits(), route)
+        if not (is_large or vendor_only or route.takes_batch):
+            route.way = OWN
+        elif can_take_item or not is_large:
+            avoid_staging(route, vendor_only)
+        return 0
+
     cdef int run(self, const Job *job, bint vendor_only, Route *route) except -1:
         if job.batch.axes and (route.way == OWN or not route.takes_batch):
-            return self.run_items(job)
+            return self.run_batch(job, vendor_only and route.way == VENDOR)
         if route.way == VENDOR:
             return run_cublas(self.queue, call_in(route))
         return run_kernel(self.queue, job)
 
-    cdef int run_items(self, const Job *job) except -1:
-        cdef Job item
-        cdef Route route
-        cdef Index number
-        for number in range(items_in(&job.batch)):
-            select_item(&item, job, job.batch.axes, number)
-            self.route(&item, False, &route)
-            self.run(&item, False, &route)
+    cdef int run_batch(self, const Job *job, bint vendor_only) except -1:
+        """At once if it can be, or else in parts, which lie as it does and so need no staging."""
+        cdef Job parts[3]
+        cdef Index number, count = 1
+        cdef int axis, axes = job.batch.axes if vendor_only else axes_to_loop(job)
+        if axes:
+            for axis in range(axes):
+                count *= job.batch.shape[axis]
+            for number in range(count):
+                select_item(parts, job, axes, number)
+                self.run_part(parts, vendor_only)
+        elif is_dense_product(job, TRIANGULAR) and job.product.a.rows > MAX_SYSTEM:
+            halve_triangle(job, parts)
+            for number in range(3):
+                self.run_part(&parts[number], False)
+        else:
+            launch_batch(self.queue, job)
         return 0
+
+    cdef int run_part(self, const Job *job, bint vendor_only) except -1:
+        cdef Route route
+        self.route(job, vendor_only, &route)
+        return self.run(job, vendor_only, &route)
 
     cdef Scratch scratch(self, Index size):
         return self.queue.scratch(size)

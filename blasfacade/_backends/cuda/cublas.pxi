@@ -233,7 +233,7 @@ cdef Scratch upload_scalar(Queue queue, Scalar value, int dtype):
     """As a kernel's argument: a captured copy from the host would replay a dead address."""
     cdef Scratch scratch = queue.scratch(item_size(dtype))
     cdef Conversion job = Conversion(dtype, AnyNumber(NULL, 0, 0, 0, 0), value, scratch.data)
-    run_conversion(queue, &job)
+    run_conversion(queue, &job, NULL)
     return scratch
 
 

@@ -77,7 +77,7 @@ cdef class StreamScratch(Scratch):
 @cython.no_gc
 cdef class Queue:
     cdef int launch(self, Kernel kernel, int dtype, int variant, Index blocks_x, Index blocks_y,
-                    int threads, const void *argument) except -1:
+                    int threads, const void *argument, Index shared_bytes=0) except -1:
         cdef int instance = BLAS_DTYPES * variant + dtype
         cdef Index slot = kernel.first_slot + instance
         cdef Device device = device_of(self)
@@ -95,7 +95,8 @@ cdef class Queue:
         with nogil:
             visit = device.enter()
             status = driver.launch(
-                function, blocks_x, blocks_y, 1, threads, 1, 1, 0, self.stream, &argument, NULL
+                function, blocks_x, blocks_y, 1, threads, 1, 1, shared_bytes, self.stream,
+                &argument, NULL,
             )
             device.leave(visit, status)
         if status:

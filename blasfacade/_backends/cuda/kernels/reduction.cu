@@ -2,8 +2,6 @@
 #include "map_tiles.cuh"
 #include "reduction_ops.cuh"
 
-template <int OP> constexpr bool READS_Y = OP == DOT || OP == DSDOT;
-
 template <class S> INLINE S merged_over_warp(S state) {
 #pragma unroll
     for (int lanes = WARP / 2; lanes > 0; lanes /= 2) state.merge(state.exchanged(lanes));

@@ -4,6 +4,8 @@
 #include "bits.cuh"
 #include "reduction.h"
 
+template <int OP> constexpr bool READS_Y = OP == DOT || OP == DSDOT;
+
 template <class T, int OP> struct State;
 
 template <class T> struct State<T, DOT> {

@@ -48,7 +48,6 @@ cdef Kernel SHORT_MAP = Kernel("map.cu", "map_short", OPS)
 cdef Kernel LONG_MAP = Kernel("map.cu", "map_long", OPS)
 cdef Kernel TILED_MAP = Kernel("map.cu", "map_tiles", OPS)
 cdef Kernel ANY_COPY = Kernel("transfer.cu", "transfer", dtypes=(FLOAT32, FLOAT64))
-cdef Kernel CONVERT = Kernel("scalar.cu", "convert_scalar")
 
 
 cdef inline int bits_to_hold(Index count) noexcept:
@@ -72,16 +71,20 @@ cdef inline bint is_in_packs(const View *view, size_t skipped) noexcept:
     return view.row_step == 1 and (<size_t>view.data + skipped) % 16 == 0
 
 
+cdef inline bint reads_x(const Map *job) noexcept:
+    return not is_host(&job.alpha, 0) if job.op == COMBINE else job.op not in (SCALE, RESCALE)
+
+
+cdef inline bint reads_y(const Map *job) noexcept:
+    return not is_host(&job.beta, 0) if job.op == COMBINE else job.op == MULTIPLY
+
+
 cdef inline void describe_map(const Map *job, MapTask *task) noexcept:
     """An input that is never read is given as z, so that it does not decide the route."""
     cdef int op = job.op
-    cdef bint has_x = op != SCALE and op != RESCALE
-    cdef bint has_y = op == MULTIPLY
-    if op == COMBINE:
-        has_x, has_y = not is_host(&job.alpha, 0), not is_host(&job.beta, 0)
     task.op, task.z = op, job.z
-    task.a = job.x if has_x else job.z
-    task.b = job.y if has_y else job.z
+    task.a = job.x if reads_x(job) else job.z
+    task.b = job.y if reads_y(job) else job.z
     task.alpha = job.beta if op == RESCALE else job.alpha
     task.beta = job.beta
     if op == ROTM:
@@ -138,7 +141,3 @@ cdef int run_transfer(Queue queue, const Transfer *job) except -1:
         count *= job.shape[axis]
     return queue.launch(ANY_COPY, FLOAT32 if job.part_size == 4 else FLOAT64, 0,
                         ceil_div(count, TRANSFER_THREADS), 1, TRANSFER_THREADS, job)
-
-
-cdef int run_conversion(Queue queue, const Conversion *job) except -1:
-    return queue.launch(CONVERT, job.dtype, 0, 1, 1, 1, job)

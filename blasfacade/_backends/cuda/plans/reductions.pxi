@@ -27,7 +27,7 @@ cdef enum:
 cdef class ReductionKernels:
     """The kernels of the ops that share a state."""
 
-    cdef Kernel vector, tiles, partials
+    cdef Kernel vector, tiles, partials, lines
 
     def __init__(self, op, **options):
         self.vector = Kernel("reduction.cu", "reduce_vector", [op], **options)
@@ -35,6 +35,8 @@ cdef class ReductionKernels:
             self.tiles = Kernel("reduction.cu", "reduce_tiles", [op], **options)
         if op != "NOT_FINITE":
             self.partials = Kernel("reduction.cu", "reduce_partials", [op], **options)
+        if op not in ("NOT_FINITE", "DSDOT"):
+            self.lines = Kernel("item_lines.cu", "reduce_lines", [op])
 
 
 cdef ReductionKernels SEARCHES = ReductionKernels("IAMAX")

@@ -1,0 +1,144 @@
+# Who runs a batch: one launch of ours, a batched call of cuBLAS, or for large items one call each.
+
+cdef enum:
+    # An item's work is counted in elements moved, each worth this many multiply-adds.
+    SUMS_PER_ELEMENT = 16
+    LAUNCH_WORK = 1 << 14  # what one block does in the time of a launch
+    FULL_WORK = 1 << 22  # and the whole GPU
+    SERIAL_WORK = 1 << 8  # and one thread
+
+
+cdef inline const Matrix *matrix_in(const Job *job) noexcept:
+    return &job.product.a if job.kind == PRODUCT else &job.update.a
+
+
+cdef inline bint is_dense_product(const Job *job, int structure) noexcept:
+    return job.kind == PRODUCT and job.product.a.storage == DENSE and (
+        job.product.a.structure == structure
+    )
+
+
+cdef inline bint works_on_cells(const Job *job) noexcept:
+    return job.kind == MAP or job.kind == REDUCTION and job.reduction.op == NOT_FINITE
+
+
+cdef Index cells_in(const Job *job) noexcept:
+    """Of one item: no kernel has more threads or blocks for it."""
+    cdef const View *lead = view_in(<Job *>job, job.kind == REDUCTION or job.kind == SYSTEM)
+    if job.kind == UPDATE:
+        return job.update.a.rows * job.update.a.cols
+    return lead.rows * lead.cols if lead != NULL else 1
+
+
+cdef double work_in(const Job *job) noexcept:
+    """Of one item of a product or an update."""
+    cdef const Matrix *a = matrix_in(job)
+    cdef double cells = <double>a.cols * (a.cells.rows if a.storage == BAND else a.rows)
+    cdef Index vectors = job.product.x.cols if job.kind == PRODUCT else job.update.x.cols
+    return max(cells + (a.rows + a.cols) * <double>vectors, cells * vectors / SUMS_PER_ELEMENT)
+
+
+cdef bint has_large_items(const Job *job) noexcept:
+    """Whether a call for each is quicker: each fills the GPU, or together they do not."""
+    cdef double items = items_in(&job.batch), work
+    if job.kind != PRODUCT and job.kind != UPDATE:
+        return works_on_cells(job) and cells_in(job) > FULL_WORK
+    cdef const Matrix *a = matrix_in(job)
+    work = work_in(job)
+    if a.structure != TRIANGULAR or a.storage == DENSE:
+        return work > min(<double>FULL_WORK, items * LAUNCH_WORK)
+    # One thread has a whole item. In a solve, cuBLAS too takes one row after another.
+    return work > LAUNCH_WORK and (
+        work / a.rows > 2 * items if job.product.solve else work > items * SERIAL_WORK
+    )
+
+
+cdef bint items_kernel_wins(const Job *job) noexcept:
+    """Against a call that takes the whole batch. Only products have those."""
+    if job.kind != PRODUCT:
+        return True
+    cdef const Product *product = &job.product
+    cdef Index m = product.y.rows, n = product.y.cols, k = product.x.rows
+    if TUNE[1]:
+        return True
+    return max(m, n, k) <= 16 or min(m, n) == 1 and max(m, n, k) <= 32
+
+
+cdef int axes_to_loop(const Job *job) noexcept:
+    """Of a batch that is ours. cuBLAS takes one axis, and is worth a call if that is long."""
+    cdef int last = job.batch.axes - 1
+    if has_large_items(job):
+        return job.batch.axes
+    if not is_dense_product(job, GENERAL) or items_kernel_wins(job):
+        return 0
+    return last if work_in(job) * job.batch.shape[last] > FULL_WORK else 0
+
+
+cdef int launch_batch(Queue queue, const Job *job) except -1:
+    """In halves, if it has more axes or threads than a launch can number."""
+    cdef Job part
+    cdef Index length = job.batch.shape[0]
+    cdef int half, role
+    if job.batch.axes == 0 or (
+        job.batch.axes <= BATCH_AXES and items_in(&job.batch) <= INT_MAX // cells_in(job)
+    ):
+        return launch_items(queue, job)
+    for half in range(2):
+        select_item(&part, job, 0, 0)
+        part.batch.shape[0] = length - length // 2 if half else length // 2
+        for role in range(ROLES):
+            move_role(&part, role, half * (length // 2) * job.batch.strides[role][0])
+        merge_axes(&part.batch)
+        launch_batch(queue, &part)
+    return 0
+
+
+cdef int launch_items(Queue queue, const Job *job) except -1:
+    if job.kind == MAP:
+        return map_cells(queue, job)
+    if job.kind == REDUCTION:
+        return inspect_cells(queue, job) if works_on_cells(job) else reduce_lines(queue, job)
+    if job.kind == CONVERSION:
+        return run_conversion(queue, &job.conversion, &job.batch)
+    if job.kind == SYSTEM and job.system.op in (PERMUTE, SPOIL):
+        return amend_columns(queue, job)
+    if job.kind == SYSTEM:
+        return factor_items(queue, job)
+    cdef const Matrix *a = matrix_in(job)
+    if a.storage == BAND or a.structure == TRIANGULAR and a.rows > MAX_SYSTEM:
+        return multiply_bands(queue, job)
+    return sweep_items(queue, job) if a.structure == TRIANGULAR else multiply_items(queue, job)
+
+
+cdef void halve_triangle(const Job *job, Job *steps) noexcept:
+    """As three steps: a triangle, the block beside it, and the other triangle."""
+    cdef const Product *whole = &job.product
+    cdef Index n = whole.a.rows, half = ceil_div(n // 2, 16) * 16, top, rows
+    cdef bint top_is_first = (whole.a.triangle == LOWER) == whole.solve
+    cdef Product *part
+    cdef int k, axis
+    for k in range(3):
+        select_item(&steps[k], job, 0, 0)
+    for k in range(0, 3, 2):
+        part = &steps[k].product
+        top = 0 if top_is_first == (k == 0) else half
+        rows = n - half if top else half
+        part.a.cells = block_of(whole.a.cells, top, top, rows, rows)
+        part.a.rows = part.a.cols = rows
+        part.x = part.y = block_of(whole.y, top, 0, rows, whole.y.cols)
+
+    part = &steps[1].product
+    part.x, part.y = steps[2 * (not whole.solve)].product.y, steps[2 * whole.solve].product.y
+    part.a = general_matrix(
+        block_of(whole.a.cells, half, 0, n - half, half) if whole.a.triangle == LOWER
+        else block_of(whole.a.cells, 0, half, half, n - half)
+    )
+    part.solve, part.beta = False, host_scalar(1)
+    if whole.solve:  # the block applies alpha to the half that it subtracts from
+        part.alpha, part.beta, steps[2].product.alpha = host_scalar(-1), whole.alpha, host_scalar(1)
+        for axis in range(job.batch.axes):
+            steps[1].batch.strides[<int>SECOND_FACTOR][axis] = (
+                job.batch.strides[<int>FIRST_FACTOR][axis]
+            )
+            for k in range(1, 3):
+                steps[k].batch.strides[<int>FIRST_FACTOR][axis] = 0

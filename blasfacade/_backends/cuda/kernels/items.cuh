@@ -1,0 +1,184 @@
+// Finding the items of a batch, and moving them between global and shared memory.
+#pragma once
+#include "common.cuh"
+#include "items.h"
+
+extern __shared__ __align__(16) char shared_room[];
+
+// For numbers under 2^20, in a quarter of the time of an integer division.
+INLINE int quotient(int number, int divisor) { return __fdividef(number + 0.5f, divisor); }
+
+template <class E> INLINE E *moved(E *address, Index bytes) {
+    return (E *)((const char *)address + bytes);
+}
+
+// One index of a grid: how far it moves each role, and its coordinates on two chosen axes.
+struct Spot {
+    Index offsets[ROLES] = {};
+    unsigned first = 0, second = 0;
+
+    INLINE Spot(const Grid &grid, unsigned number, int first_axis = -1, int second_axis = -1) {
+#pragma unroll 1
+        for (int axis = grid.axes - 1; axis >= 0; axis--) {
+            unsigned index = number;
+            if (axis) number /= grid.shape[axis], index -= number * grid.shape[axis];
+            if (axis == first_axis) first = index;
+            if (axis == second_axis) second = index;
+#pragma unroll
+            for (int role = 0; role < ROLES; role++)
+                offsets[role] += index * grid.strides[role][axis];
+        }
+    }
+
+    INLINE View view(View view, int role) const { return view.data += offsets[role], view; }
+    INLINE Scalar scalar(Scalar scalar, int role) const {
+        if (scalar.device) scalar.device = moved(scalar.device, offsets[role]);
+        return scalar;
+    }
+};
+
+INLINE unsigned thread_number() { return blockIdx.x * blockDim.x + threadIdx.x; }
+
+// The items of one block.
+struct Group {
+    const Groups &all;
+    const Spot spot;
+    const int items;
+
+    INLINE Group(const Groups &all, unsigned number)
+        : all(all), spot(all.grid, number, all.axis),
+          items(min(unsigned(all.size), all.length - spot.first * all.size)) {}
+
+    template <class E> INLINE E *find(E *first, int role, int item) const {
+        return moved(first, spot.offsets[role] + item * all.steps[role]);
+    }
+};
+
+template <class T> struct ItemFactor {
+    const T *varying, fixed;
+    const Index step;
+
+    INLINE ItemFactor(const Group &group, const Scalar &scalar, int role)
+        : varying(scalar.device ? group.find(static_cast<const T *>(scalar.device), role, 0) : 0),
+          fixed(make<T>(scalar.re, scalar.im)), step(group.all.steps[role]) {}
+
+    INLINE T of(int item) const { return varying ? *moved(varying, item * step) : fixed; }
+};
+
+INLINE bool is_outside(int triangle, Index i, Index j) {
+    return triangle == UPPER ? i > j : triangle == LOWER && i < j;
+}
+
+// Where element (i, j) of a matrix is stored. In a band, it must lie inside that.
+struct Cell {
+    Index offset;
+    bool exists = true, conj, real = false;
+
+    // With `mirror`, the other triangle of a symmetric matrix exists too.
+    INLINE Cell(const Matrix &a, Index i, Index j, bool mirror) : conj(a.cells.conj) {
+        if (a.structure != GENERAL || a.storage != DENSE) {
+            const auto transpose = [&, sum = i + j] { i = sum - i, j = sum - j; };
+            if (a.transposed) transpose();
+            if (is_outside(a.triangle, i, j)) {
+                exists = mirror && a.structure != TRIANGULAR;
+                conj ^= a.structure == HERMITIAN;
+                transpose();
+            }
+            if (i == j) exists = !a.unit_diagonal, real = a.structure == HERMITIAN;
+            if (a.storage == BAND) i += a.ku - j;
+            if (a.storage == PACKED)
+                i += j * (a.triangle == UPPER ? j + 1 : 2 * a.rows - j - 1) / 2, j = 0;
+        }
+        offset = i * a.cells.row_step + j * a.cells.col_step;
+    }
+
+    template <class T> INLINE T meaning(T stored) const {
+        return real ? make<T>(real_part(stored)) : conj_if(conj, stored);
+    }
+};
+
+// The copy is whole after `await_copies`. Until then it holds no register, so many can be in flight.
+template <class E> INLINE void start_copy(E *to, const E *from) {
+#if __CUDA_ARCH__ >= 800
+    const unsigned near = __cvta_generic_to_shared(to);
+    if constexpr (sizeof(E) == 16)
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(near), "l"(from));
+    else
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(near), "l"(from),
+                     "n"(sizeof(E)));
+#else
+    *to = *from;
+#endif
+}
+
+INLINE void await_copies() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
+struct Window {
+    Index top, left;
+    int rows, cols;
+};
+
+struct ByRows {
+    static INLINE int slot(const Piece &piece, int i, int j) { return i * piece.row_pitch + j; }
+};
+
+// A window on one operand in each item of a group, laid out in shared memory by `Layout`.
+template <class E, class Layout = ByRows> struct Staged {
+    const Piece &piece;
+    const Group &group;
+    const int role;
+    const Layout layout = {};
+
+    INLINE E *item(int number) const {
+        return reinterpret_cast<E *>(shared_room) + piece.start + number * piece.item_pitch;
+    }
+
+    // A thread stays on one cell while it runs through the items, so it finds that cell only once.
+    template <class Visit> INLINE void walk(Window window, bool mirror, Visit visit) const {
+        const int items = piece.item_pitch ? group.items : 1, size = window.rows * window.cols;
+        const int width = piece.by_rows ? window.cols : window.rows;
+        const int abreast = piece.by_items ? WARP : max(1, quotient(blockDim.x, size));
+        const Index far_step = abreast * group.all.steps[role];
+#pragma unroll 1
+        for (int turn = threadIdx.x; turn < size * abreast; turn += blockDim.x) {
+            int first = 0, place = turn;
+            if (piece.by_items) first = turn % WARP, place = turn / WARP;
+            else if (abreast > 1) first = quotient(turn, size), place -= first * size;
+            const int slow = quotient(place, width), fast = place - slow * width;
+            const int i = piece.by_rows ? slow : fast, j = piece.by_rows ? fast : slow;
+            const Cell cell(piece.matrix, window.top + i, window.left + j, mirror);
+            if (!cell.exists) continue;
+            E *far = group.find(reinterpret_cast<E *>(piece.matrix.cells.data), role, first);
+            E *near = item(first) + layout.slot(piece, i, j);
+            far += cell.offset;
+#pragma unroll 4
+            for (int number = first; number < items; number += abreast) {
+                visit(near, far, cell);
+                far = moved(far, far_step), near += abreast * piece.item_pitch;
+            }
+        }
+    }
+
+    INLINE void fetch(Window window, bool mirror = false) const {
+        walk(window, mirror, [](E *near, const E *far, Cell) { start_copy(near, far); });
+    }
+
+    // Turns what this thread has fetched and awaited into what it stands for, or the conjugate.
+    INLINE void interpret(Window window, bool conj = false) const {
+        if constexpr (is_complex<E>)
+            if (conj != piece.matrix.cells.conj || piece.matrix.structure == HERMITIAN)
+                walk(window, true, [&](E *near, const E *, Cell cell) {
+                    *near = conj_if(conj, cell.meaning(*near));
+                });
+    }
+
+    INLINE void store(Window window) const {
+        walk(window, false, [](const E *near, E *far, Cell cell) {
+            *far = is_complex<E> && cell.real ? make<E>(real_part(*near)) : *near;
+        });
+    }
+};

@@ -1,0 +1,155 @@
+# Dealing the items of a batch out to blocks, and laying their operands out in shared memory.
+
+cdef extern from "items.h" nogil:
+    enum:
+        BATCH_AXES, GRID_AXES, ITEM_THREADS, LINE_THREADS, MAX_PANEL_THREADS
+
+    int ROWS_HELD(int order, Index size)
+
+    ctypedef struct Grid:
+        int axes
+        unsigned shape[GRID_AXES]
+        Index strides[ROLES][GRID_AXES]
+
+    ctypedef struct Groups:
+        Grid grid
+        int axis, size
+        unsigned length
+        Index steps[ROLES]
+
+    ctypedef struct Piece:
+        Matrix matrix
+        bint by_rows, by_items
+        int start, item_pitch, row_pitch
+
+    ctypedef struct FlatTask:
+        Grid grid
+        unsigned count
+        int row_axis, col_axis, triangle
+        bint real_diagonal
+        MapTask map
+        Reduction reduction
+        Product product
+        System system
+        Conversion conversion
+
+
+cdef enum:
+    # Several blocks this large fit on a processor, so that some load while others compute.
+    MAX_GROUP_BYTES = 47 << 10
+    FLAT_THREADS = 256
+
+cdef Index GROUP_BYTES = 20 << 10
+cdef Index TUNE[8]
+def tune(room, *more):
+    global GROUP_BYTES
+    GROUP_BYTES = room
+    for i, v in enumerate(more):
+        TUNE[i] = v
+
+
+cdef void start_grid(Grid *grid, const Batch *batch) noexcept:
+    cdef int axis, role
+    grid.axes = batch.axes if batch != NULL else 0
+    for axis in range(grid.axes):
+        grid.shape[axis] = batch.shape[axis]
+        for role in range(ROLES):
+            grid.strides[role][axis] = batch.strides[role][axis]
+
+
+cdef int add_axis(Grid *grid, Index length, const Index *strides, int lead, int after) noexcept:
+    """In the order of the strides of the role `lead`, but past the axis `after`. Returns where."""
+    cdef int role, place = grid.axes
+    if length == 1:
+        return -1
+    while place > after + 1 and magnitude(grid.strides[lead][place - 1]) < magnitude(strides[lead]):
+        grid.shape[place] = grid.shape[place - 1]
+        for role in range(ROLES):
+            grid.strides[role][place] = grid.strides[role][place - 1]
+        place -= 1
+    grid.shape[place], grid.axes = length, grid.axes + 1
+    for role in range(ROLES):
+        grid.strides[role][place] = strides[role] if role < VIEW_ROLES else 0
+    return place
+
+
+cdef Index size_of_grid(const Grid *grid) noexcept:
+    cdef Index count = 1
+    cdef int axis
+    for axis in range(grid.axes):
+        count *= grid.shape[axis]
+    return count
+
+
+cdef int launch_flat(Queue queue, Kernel kernel, int dtype, FlatTask *task) except -1:
+    task.count = size_of_grid(&task.grid)
+    cdef int threads = min(<Index>FLAT_THREADS, WARP * ceil_div(task.count, 1024))
+    return queue.launch(kernel, dtype, 0, ceil_div(task.count, threads), 1, threads, task)
+
+
+cdef inline Index even_part(Index count, Index limit) noexcept:
+    """The size of the fewest equal parts that are within the limit."""
+    return ceil_div(count, ceil_div(count, limit))
+
+
+cdef void start_groups(Groups *groups, const Batch *batch) noexcept:
+    """Along the last axis, unless that is too short to fill a block."""
+    cdef int axis, role
+    start_grid(&groups.grid, batch)
+    groups.axis, groups.length = batch.axes - 1, 1
+    for axis in reversed(range(batch.axes)):
+        if groups.length < min(batch.shape[axis], <Index>WARP):
+            groups.axis, groups.length = axis, batch.shape[axis]
+    for role in range(ROLES):
+        groups.steps[role] = batch.strides[role][groups.axis] if batch.axes else 0
+
+
+cdef Index finish_groups(Groups *groups, Index size) noexcept:
+    """Returns the number of groups."""
+    cdef int role
+    groups.size = size = min(size, groups.length)
+    if groups.axis >= 0:
+        groups.grid.shape[groups.axis] = ceil_div(groups.length, size)
+        for role in range(ROLES):
+            groups.grid.strides[role][groups.axis] *= size
+    return size_of_grid(&groups.grid)
+
+
+cdef Piece piece_of(Matrix matrix, Index step, int rows, int cols) noexcept:
+    """For windows of that size, in items `step` bytes apart. Odd pitches avoid bank conflicts."""
+    cdef const View *cells = &matrix.cells
+    cdef bint by_rows = lies_by_rows(cells)
+    cdef Index nearest = (cells.col_step if by_rows else cells.row_step) * item_size(cells.dtype)
+    return Piece(
+        matrix, by_rows != matrix.transposed, 0 < magnitude(step) < magnitude(nearest), 0,
+        rows * (cols | 1) | 1, cols | 1,
+    )
+
+
+cdef struct Room:
+    Index groups, size
+
+cdef Room share_room(Queue queue, Groups *groups, Piece *pieces, int count, int first_input,
+                     Index unit) noexcept:
+    """Give each block as many items as fit, in multiples of `unit`, but keep every processor busy.
+
+    Of the pieces from `first_input` on, one copy is enough if the items share it.
+    """
+    cdef Index item_bytes = 0, used = 0, size
+    cdef int k
+    for k in range(count):
+        if k < first_input or groups.steps[k]:
+            item_bytes += pieces[k].item_pitch * item_size(pieces[k].matrix.cells.dtype)
+    cdef Index items = min(
+        GROUP_BYTES // item_bytes, size_of_grid(&groups.grid) // (4 * device_of(queue).processors)
+    )
+    cdef Index blocks = finish_groups(groups, max(items // unit, 1) * unit)
+    for k in range(count):
+        size = item_size(pieces[k].matrix.cells.dtype)
+        pieces[k].start = used // size
+        if k < first_input or groups.steps[k]:
+            used += groups.size * pieces[k].item_pitch * size
+        else:
+            used += pieces[k].item_pitch * size
+            pieces[k].item_pitch = 0
+    return Room(blocks, used)
