@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from harness import COMPLEX, ROUTINES, backends, on
 from harness.arena import Arena
+from harness.batches import BATCHED
 from harness.checks import all_given, draw
 from harness.layouts import Layout
 
@@ -83,8 +84,15 @@ def wrong_sizes(s):
 def wrong_ranks(s):
     if s.name not in ("scal", "nrm2", "asum"):
         for key, shape in s.shapes.items():
-            for wrong in ((), (2,) * (1 + s.name.endswith("batched")) + shape):
-                yield {key: s.like(key, wrong)}, bf.ShapeError, [key]
+            yield {key: s.like(key, ())}, bf.ShapeError, [key]
+            more = s.like(key, (2,) * (1 + s.name.endswith("batched")) + shape)
+            if s.name not in BATCHED:
+                yield {key: more}, bf.ShapeError, [key]
+                continue
+            if key not in s.outputs:  # a batch that the output lacks
+                yield {key: more}, bf.ShapeError, s.outputs
+            if len(shape) == 2:
+                yield {key: s.like(key, shape[1:])}, bf.ShapeError, [key]
 
 
 def bad_flags(s):
@@ -268,3 +276,6 @@ def test_uplo_has_no_default(backend):
         with pytest.raises(TypeError, match="uplo"):
             arena.call(getattr(bf, name))
     assert len(names) == 28
+    for name, arrays in {"potrf": [np.eye(2)], "potrs": [np.eye(2), np.ones(2)]}.items():
+        with pytest.raises(TypeError, match="uplo"):
+            getattr(bf, name)(*arrays)

@@ -78,3 +78,45 @@ def test_gpu_scratch_is_small_and_steady(backend, pool_bytes):
     repeat(calls_with_scratch(backend, 300), backend.thin(CALLS))
     assert pool_bytes(RESERVED_NOW) <= reserved
     assert pool_bytes(USED_NOW) == used
+
+
+def run_batches(backend, count, n):
+    """Makes the operands, and returns a function that makes the calls."""
+    a, b, c = (backend.array(np.tile(np.eye(n, dtype="float32"), (count, 1, 1))) for _ in "abc")
+    x, y = backend.ones((2, count, n), "float32")
+    factors, pivots = backend.ones((count,), "float32"), backend.ones((count, n), "int32")
+
+    def run():
+        bf.gemv(a, x, y, factors, factors)
+        bf.gemm(a, b[0], c, factors)
+        bf.trmv(a, y, uplo="L")
+        bf.trsm(a, b, uplo="U")
+        bf.solve(a, b)
+        bf.getrs(a, bf.getrf(a, pivots), b)
+        bf.potrs(bf.potrf(a, uplo="L"), b, uplo="L")
+        bf.nrm2(x, axis=1, out=factors)
+
+    return run
+
+
+@on("numpy")
+@pytest.mark.parametrize("count, n", [(40_000, 3), (200, 70)])
+def test_host_scratch_does_not_grow_with_a_batch(backend, count, n):
+    peaks = []
+    for run in (run_batches(backend, count // 8, n), run_batches(backend, count, n)):
+        tracemalloc.start()
+        try:
+            run()
+            peaks.append(tracemalloc.get_traced_memory()[1])
+        finally:
+            tracemalloc.stop()
+    assert peaks[1] <= peaks[0] + (64 << 10)
+
+
+@on("cupy")
+@pytest.mark.parametrize("count, n", [(2_000_000, 3), (8000, 70)])
+def test_gpu_scratch_does_not_grow_with_a_batch(backend, pool_bytes, count, n):
+    run_batches(backend, count // 2, n)()
+    peak = pool_bytes(USED_AT_MOST)
+    run_batches(backend, count, n)()
+    assert pool_bytes(USED_AT_MOST) <= peak + (1 << 20)

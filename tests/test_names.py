@@ -17,6 +17,13 @@ DTYPE_OF = dict(zip("sdcz", DTYPES, strict=True))
 REAL_SCALAR = {"csscal": "alpha", "zdscal": "alpha", "csrot": "s", "zdrot": "s"}
 SIGNATURES = {name: routine.signature for name, routine in ROUTINES.items()}
 SIGNATURES |= {"rotg": "a, b", "rotmg": "d1, d2, x1, y1"}
+SIGNATURES |= {
+    "solve": "a, b, *, info=None",
+    "getrf": "a, pivots=None, *, info=None",
+    "getrs": "a, pivots, b, *, trans='N'",
+    "potrf": "a, *, uplo, info=None",
+    "potrs": "a, b, *, uplo",
+}
 
 
 def parse(name):

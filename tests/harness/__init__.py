@@ -15,6 +15,8 @@ prints the `check` call that repeats it. The choices are:
 sizes       m, n (the shape of `a` in level 2, of the output in level 3), k (inner size or
             bandwidth), kl, ku, batch. Level 1 takes n, or m and n, or l, m and n.
 flags       trans, trans_a, trans_b, uplo, diag, side, in upper case.
+axes        a tuple, which makes the call a batch of that shape. Then a_axes (likewise for other
+            inputs and factors) is a key of `batches.SHARES`, and alpha_from may be "array".
 layouts     by operand name, a key of `layouts.LAYOUTS`. None leaves an optional output out.
 scalars     alpha (likewise beta, c, s, sb): a number or "any"; alpha_from: "python", "numpy",
             "host_0d" or "device"; alpha_type: "same", "other_precision", "real" or "integer".

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import mmap
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -22,7 +23,7 @@ class Arena:
         self.before = np.full(size // poison.itemsize, poison).view(np.uint8)
         for name, operand in self.operands.items():
             # Where operands overlap, one's poison would be another's data.
-            cells = True if case.overlap else operand.used & (not operand.unread)
+            cells = True if case.overlap else operand.used & np.logical_not(operand.unread)
             place = self.within(self.before, name)
             np.copyto(place, operand.as_stored(operand.values), where=cells)
         self.memory = self.upload()
@@ -64,7 +65,7 @@ class Arena:
         """Positional arguments go in the contract's order, and plain defaults are left out."""
         routine, arguments = self.case.routine, self.arguments | changes
         for name, default in routine.defaults.items():
-            value = arguments[name]
+            value = arguments.setdefault(name, default)
             if isinstance(value, int | float | str | None) and value == default:
                 del arguments[name]
         positional = []
@@ -127,6 +128,13 @@ class FencedArena(Arena):
         for fence in self.fences:
             page = ctypes.c_void_p(self.memory.ctypes.data + fence)
             assert LIBC.mprotect(page, ctypes.c_size_t(mmap.PAGESIZE), access) == 0
+
+
+def arena_of(backend, dtype, **operands):
+    """For hand-written tests: call with its `arguments`, then `collect`."""
+    case = SimpleNamespace(backend=backend, operands=operands, arguments={}, overlap=None)
+    case.real_dtype = np.finfo(dtype).dtype
+    return Arena(case)
 
 
 def rounded(size, multiple=GUARD):

@@ -20,7 +20,7 @@ class Operand:
     layout: layouts.Layout | None  # None for an output that the routine is to allocate
     is_output: bool = False
     used: np.ndarray | bool = True  # the cells that belong to it; the rest hold poison
-    unread: bool = False  # all of it holds poison
+    unread: np.ndarray | bool = False  # cells that hold poison although they belong to it
     real_cells: np.ndarray | bool = False  # where the result's imaginary part must be exactly 0
     zero_unit_strides: bool = False  # an axis of length 1 gets stride 0, as from `v[:, None]`
 
@@ -69,8 +69,11 @@ class Case(Choices):
         self.fence = self.choose("fence", ()) if "fence" in pinned else None
         if "threads" in pinned:
             self.made["threads"] = pinned["threads"]
-        expected = routine.formula(self)
+        expected = self.evaluate()
         self.expected = expected if isinstance(expected, dict) else {self.target: expected}
+
+    def evaluate(self):
+        return self.routine.formula(self)
 
     @property
     def outputs(self):

@@ -7,12 +7,13 @@ import blasfacade as bf
 
 from . import backends
 from .arena import Arena, FencedArena
+from .batches import BatchCase
 from .case import Case
 from .child import in_child
 from .choices import Coverage
 from .routines import ROUTINES
 
-PLAIN = {"views": "direct", "extent": "ordinary"} | {
+PLAIN = {"views": "direct", "extent": "ordinary", "sharing": False} | {
     f"{scalar}_{choice}": value
     for scalar in ("alpha", "beta", "c", "s", "sb")
     for choice, value in (("from", "python"), ("type", "same"))
@@ -20,11 +21,15 @@ PLAIN = {"views": "direct", "extent": "ordinary"} | {
 MOST_FAILURES_SHOWN = 6
 
 
+def new_case(backend, routine, dtype, coverage, pinned):
+    return (BatchCase if "axes" in pinned else Case)(backend, routine, dtype, coverage, pinned)
+
+
 def draw(backend, name, dtype, **pinned):
     """One case, whose open choices are plain: general host scalars, direct layouts."""
     routine = ROUTINES[name]
     general = dict.fromkeys(["alpha", "beta", "s", "sb"] + ["c"] * (name == "rot"), "any")
-    return Case(backend, routine, dtype, Coverage(f"{name} {pinned}"), PLAIN | general | pinned)
+    return new_case(backend, routine, dtype, Coverage(f"{name} {pinned}"), PLAIN | general | pinned)
 
 
 def all_given(name, layout="C"):
@@ -75,7 +80,7 @@ def failures_of_sample(announce, backend, pinned, name, dtypes, count, runner):
         coverage = Coverage(f"{backend} {name} {dtype} {pinned}")
         for _ in range(count if dtype in routine.dtypes else 0):
             total += 1
-            case = Case(backend, routine, dtype, coverage, pinned)
+            case = new_case(backend, routine, dtype, coverage, pinned)
             if failure := failure_of(case, None, runner, announce):
                 failures.append(failure)
     assert total, f"{name} takes none of {dtypes}"

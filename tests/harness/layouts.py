@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Layout:
-    order: str = "C"  # "C", "F", or "stack": a batch of Fortran-ordered matrices
+    # "C", "F", "stack": a batch of Fortran-ordered matrices, or "planes": C order, but with the
+    # first of three or more axes as the fastest.
+    order: str = "C"
     step: int = 1  # elements between neighbours on the fastest axis
     pad: int = 0  # elements added to the leading dimension
     multiple: int = 1  # the leading dimension is rounded up to this
@@ -18,10 +20,13 @@ class Layout:
     swapped: bool = False
     lazy: str | None = None  # PyTorch's "conj" or "neg" bit
 
+    @property
+    def is_unusual(self):
+        return bool(self.misalign or self.record or self.swapped or self.lazy)
+
     def is_direct(self, rank):
         """Does the contract promise to use such an array where it lies?"""
-        unusual = self.misalign or self.record or self.swapped or self.lazy
-        if unusual or self.broadcast is not None:
+        if self.is_unusual or self.broadcast is not None:
             return False
         if rank > 2:
             return self == Layout()
@@ -37,6 +42,8 @@ class Layout:
             fastest_first.reverse()
         if self.order == "stack":
             fastest_first[:2] = reversed(fastest_first[:2])
+        if self.order == "planes" and len(shape) > 2:
+            fastest_first.insert(0, fastest_first.pop())
         strides, unit, elements = [0] * len(shape), itemsize + self.record, self.step
         for axis in fastest_first:
             if self.broadcast is None or axis != self.broadcast % len(shape):
@@ -104,4 +111,12 @@ BATCH = {
 }
 SCALAR = {"contiguous": Layout(), "offset": Layout(shift=1)}
 BY_RANK = (SCALAR, ONE_AXIS, MATRIX, BATCH)
-LAYOUTS = VECTOR | BATCH
+LAYOUTS = VECTOR | BATCH | {"planes": Layout("planes")}
+# For operands with any number of batch axes. In Fortran order the batch is the fastest axis.
+BATCHES = {
+    name: LAYOUTS[name]
+    for name in (
+        *("C", "F", "planes", "F_stack", "C_block", "F_block", "F_block_stack", "C_padded"),
+        *("C_stepped", "reversed_columns", "reversed_batch", "broadcast_batch", *ANY_RANK),
+    )
+}

@@ -107,9 +107,9 @@ def rotm(p):
     return {"x": h11 * x + h12 * y, "y": h21 * x + h22 * y}
 
 
-@routine("dot", "x, y, *, out=None", REAL)
-@routine("dotu", "x, y, *, out=None")
-@routine("dotc", "x, y, *, out=None", conjugate=True)
+@routine("dot", "x, y, *, out=None, axis=None", REAL)
+@routine("dotu", "x, y, *, out=None, axis=None")
+@routine("dotc", "x, y, *, out=None, axis=None", conjugate=True)
 @routine("dsdot", "x, y", ("float32",), result="float64")
 def dot(p, conjugate=False, result=None):
     shape = p.level1_shape()
@@ -125,16 +125,16 @@ def sdsdot(p):
     return Exact(total.value, abs(total.value) + total.size * total.roundings * 2.0**-29, 1)
 
 
-@routine("nrm2", "x, *, out=None", norm=lambda x: (x.conj() * x).sum().sqrt())
-@routine("asum", "x, *, out=None", norm=lambda x: x.abs1().sum())
+@routine("nrm2", "x, *, out=None, axis=None", norm=lambda x: (x.conj() * x).sum().sqrt())
+@routine("asum", "x, *, out=None, axis=None", norm=lambda x: x.abs1().sum())
 def norms(p, norm):
     x = p.input("x", *p.level1_shape())
     p.reduction(p.real_dtype)
     return norm(x)
 
 
-@routine("iamax", "x, *, out=None", search=np.argmax, scale=8)
-@routine("iamin", "x, *, out=None", search=np.argmin, scale=1 / 8)
+@routine("iamax", "x, *, out=None, axis=None", search=np.argmax, scale=8)
+@routine("iamin", "x, *, out=None, axis=None", search=np.argmin, scale=1 / 8)
 def searches(p, search, scale):
     n = max(1, *p.sizes("n"))
     values = p.random((n,), p.dtype)

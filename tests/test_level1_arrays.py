@@ -1,0 +1,181 @@
+"""Level 1 along an axis, and with arrays for factors."""
+
+import itertools
+import random as choices
+
+import numpy as np
+import pytest
+from harness import DTYPES, ROUTINES, on
+from harness.arena import arena_of
+from harness.case import Operand
+from harness.exact import Exact
+from harness.layouts import BATCHES
+from harness.tools import random
+from numpy.testing import assert_allclose, assert_array_equal
+
+import blasfacade as bf
+
+SUMS = {
+    "dot": lambda x, y: x * y,
+    "dotu": lambda x, y: x * y,
+    "dotc": lambda x, y: x.conj() * y,
+    "nrm2": lambda x: x.conj() * x,
+    "asum": lambda x: x.abs1(),
+}
+SEARCHES = {"iamax": np.argmax, "iamin": np.argmin}
+SHAPES = [(9,), (1, 1), (37, 3), (16, 17), (131, 33), (3, 4099), (1100, 5), (4, 1, 7), (2, 3, 4, 5)]
+
+
+def layouts_for(backend, dtype, output=False):
+    return [
+        layout
+        for layout in BATCHES.values()
+        if backend.supports(layout)
+        and layout.broadcast is None
+        and (layout.lazy != "conj" or np.dtype(dtype).kind == "c")
+        and not (output and layout.is_unusual)
+    ]
+
+
+def assert_within_rounding(got, want):
+    assert got.shape == want.shape
+    assert (abs(got - want.value) <= want.tolerance(got.dtype)).all()
+
+
+def check_reduction(backend, name, dtype, shape, axis, draw, layout=None):
+    names = ROUTINES[name].positional
+    arrays = [random(shape, dtype, seed) for seed in range(len(names))]
+    if name in SEARCHES:
+        arrays[0] = (4 * arrays[0]).round()  # ties, and exact sums of the parts
+        want = SEARCHES[name](abs(arrays[0].real) + abs(arrays[0].imag), axis)
+        result = np.dtype("int64")
+    else:
+        terms = SUMS[name](*map(Exact.of, arrays))
+        want = Exact(terms.value.sum(axis), terms.size.sum(axis), terms.roundings + shape[axis])
+        want = want.sqrt() if name == "nrm2" else want
+        result = np.dtype(dtype) if "y" in names else np.finfo(dtype).dtype
+    operands = {
+        key: Operand(array, layout or draw.choice(layouts_for(backend, dtype)))
+        for key, array in zip(names, arrays, strict=True)
+    }
+    if has_out := draw.random() < 0.5:
+        place = draw.choice(layouts_for(backend, result, output=True))
+        operands["out"] = Operand(np.zeros(want.shape, result), place, unread=True)
+    arena = arena_of(backend, dtype, **operands)
+    returned = getattr(bf, name)(**arena.arguments, axis=axis)
+    values, damage = arena.collect(["out"] * has_out)
+    assert damage is None
+    assert returned is arena.arguments["out"] if has_out else backend.owns(returned)
+    got = values["out"] if has_out else backend.numpy(returned)
+    assert (got.dtype, got.shape) == (result, want.shape)
+    if name in SEARCHES:
+        assert_array_equal(got, want)
+    else:
+        assert_within_rounding(got, want)
+
+
+@pytest.mark.parametrize("name", SUMS | SEARCHES)
+def test_reductions_along_each_axis(backend, name):
+    draw = choices.Random(f"{backend} {name}")
+    for shape in SHAPES + [(0, 3), (2, 0, 4)] * (name in SUMS):
+        for axis in range(len(shape)):
+            for dtype in draw.sample(ROUTINES[name].dtypes, 2):
+                check_reduction(
+                    backend, name, dtype, shape, axis - draw.choice([0, len(shape)]), draw
+                )
+
+
+@on("numpy", "cupy")
+@pytest.mark.parametrize("name", ["dotc", "nrm2", "iamax"])
+def test_many_lines_and_very_long_ones(backend, name):
+    draw = choices.Random(name)
+    for axis, dtype in [(0, "float32"), (1, "complex64")]:
+        for shape in [(70_001, 3), (3, 70_001)]:
+            check_reduction(backend, name, dtype, shape, axis, draw, BATCHES["C"])
+
+
+@pytest.mark.parametrize("n", [4, 3000])
+@pytest.mark.parametrize("order", "CF")
+def test_each_line_has_its_own_nans_ties_and_range(backend, n, order):
+    x = np.ones((5, n), "float32", order)
+    x[1, [1, -2, -1]] = np.inf, np.nan, np.nan
+    x[2] *= 1e30
+    x[3] *= 1e-30
+    x[4, [1, -1]] = -2, 2
+    lines = backend.array(x)
+    assert backend.numpy(bf.iamax(lines, axis=1)).tolist() == [0, n - 2, 0, 0, 1]
+    assert backend.numpy(bf.iamin(lines, axis=np.int64(1))).tolist() == [0, n - 2, 0, 0, 0]
+    norms = np.linalg.norm(x.astype(float), axis=1)
+    assert_allclose(backend.numpy(bf.nrm2(lines, axis=1)), norms, rtol=1e-5)
+    assert_allclose(backend.numpy(bf.asum(lines, axis=1)), abs(x).sum(1, float), rtol=1e-4)
+
+
+def test_no_lines_give_no_indices(backend):
+    assert backend.numpy(bf.iamax(backend.ones((0, 3), "float64"), axis=1)).shape == (0,)
+
+
+def test_out_and_factors_may_be_parts_of_the_input(backend):
+    x = random((40, 40))
+    array = backend.array(x)
+    bf.asum(array, axis=0, out=array[:, -1])
+    x[:, -1] = abs(x).sum(0)
+    assert_allclose(backend.numpy(array), x, rtol=1e-13)
+    bf.scal(array[0], array)
+    assert_allclose(backend.numpy(array), x[0] * x, rtol=1e-13)
+
+
+UPDATES = {
+    "scal": lambda alpha, x: {"x": alpha * x},
+    "axpy": lambda alpha, x, y: {"y": alpha * x + y},
+    "axpby": lambda alpha, x, beta, y: {"y": alpha * x + beta * y},
+    "rot": lambda x, y, c, s: {"x": c * x + s * y, "y": c * y + -s.conj() * x},
+}
+# The shape of the arrays, and of each factor. None is a Python number.
+FACTORS = [
+    ((9,), (9,), (1,)),
+    ((37, 3), (3,), (37, 1)),
+    ((37, 3), (37, 1), None),
+    ((5, 1100), None, (1100,)),
+    ((4, 5), (4, 5), ()),
+    ((2, 3, 4), (3, 1), (2, 1, 4)),
+    ((2, 3, 2, 5), (2, 1, 2, 1), (3, 1, 5)),
+    ((0, 3), (3,), (0, 1)),
+]
+
+
+@pytest.mark.parametrize("name", UPDATES)
+def test_arrays_as_factors(backend, name):
+    draw, keys = choices.Random(f"{backend} {name}"), ROUTINES[name].positional
+    for dtype, (shape, *factor_shapes) in itertools.product(DTYPES, FACTORS):
+        real = np.finfo(dtype).dtype
+        values = {key: random(shape, dtype, ord(key)) for key in keys if key in "xy"}
+        operands = {
+            key: Operand(array, draw.choice(layouts_for(backend, dtype)))
+            for key, array in values.items()
+        }
+        numbers = {}
+        for key, own in zip([key for key in keys if key not in "xy"], factor_shapes, strict=False):
+            given = draw.choice([real if key == "c" else dtype, "float32", "float64", "int16"])
+            factor = np.asarray(3 * random(own or (), np.result_type(given, "f"), len(key)), given)
+            if own is None:
+                numbers[key] = factor.item()
+            else:
+                factor.reshape(-1)[1::3] = 0
+                operands[key] = Operand(factor, draw.choice(layouts_for(backend, given, True)))
+            values[key] = factor.astype(dtype)
+        if "beta" in values:
+            operands["y"].unread = values["beta"] == 0
+        if name.startswith("axp") and not backend.on_device and backend.name != "offload":
+            operands["x"].unread = values["alpha"] == 0
+        want = UPDATES[name](**{key: Exact.of(array) for key, array in values.items()})
+        arena = arena_of(backend, dtype, **operands)
+        getattr(bf, name)(**arena.arguments, **numbers)
+        got, damage = arena.collect(want)
+        assert damage is None
+        for key in want:
+            assert_within_rounding(got[key], want[key])
+
+
+def test_scal_multiplies_even_by_a_zero_in_an_array(backend):
+    x = bf.scal(backend.array([0.0, 0, 2]), backend.array([[np.inf, 3, 3]]))
+    assert_array_equal(backend.numpy(x), [[np.nan, 0, 6]])
