@@ -2,6 +2,7 @@
 
 import importlib
 import re
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -88,10 +89,27 @@ def test_graph_solver_reads_a_new_right_hand_side_at_each_run(backend, example, 
         assert_close(backend.numpy(solver.x), scipy.linalg.solve(a, right), roundings=100)
 
 
-@pytest.mark.parametrize(
-    "name",
-    ["lu", "conjugate_gradient", "cholesky", "qr", pytest.param("graph_cg", marks=pytest.mark.gpu)],
-)
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_kalman(backend, example, dtype):
+    kalman = example("kalman")
+    model, x, p, measured = kalman.tracking_problem(37, 4)
+    # No matrix is left symmetric or the same for all filters, unless it has to be.
+    model = model._replace(h=model.h + random((3, 6)) / 4, r=positive_definite(3, "float64"))
+    p *= np.linspace(1, 2, len(p))[:, None, None]
+    send = partial(backend.array, dtype=dtype)
+    states, covariances = send(x), send(p)
+    bank = kalman.FilterBank(kalman.Model(*map(send, model)), states, covariances)
+    for z in measured:
+        bank.step(send(z))
+        x, p = kalman.plain_step(np, model, x, p, z)
+    assert_close(backend.numpy(states), x, roundings=100)
+    assert_close(backend.numpy(covariances), p, roundings=100)
+
+
+ON_ANY_DEVICE = ["lu", "conjugate_gradient", "cholesky", "qr", "kalman"]
+
+
+@pytest.mark.parametrize("name", [*ON_ANY_DEVICE, pytest.param("graph_cg", marks=pytest.mark.gpu)])
 def test_main_prints_a_small_residual_for_each_library(example, name, capsys):
     example(name).main()
     residuals = dict(re.findall(r"^(\w+): .* = (\S+)$", capsys.readouterr().out, re.MULTILINE))
