@@ -10,6 +10,12 @@ class Figure(NamedTuple):
 
 
 SQUARE = r"^(gemv|ger).* (\d+) x \2$"
+ANY_BATCHES = (
+    Figure("`dotc`, `nrm2`, `iamax` along short rows", "^axis 1"),
+    Figure("the same down long columns", "^axis 0"),
+    Figure("`gemv`, `gemm` with a shared matrix", "^shared"),
+    Figure("a step of 10,000 Kalman filters", "^Kalman"),
+)
 FIGURES = {
     "gpu-gemv": (
         Figure("`gemv`, square", "^square gemv"),
@@ -34,6 +40,14 @@ FIGURES = {
     "gpu-level3": (
         Figure("`gemm`, `syrk`, n = 4096", "^(gemm|syrk)"),
         Figure("`trsm`, n = 4096", "^trsm"),
+    ),
+    "gpu-batches": (
+        Figure("`gemv`, `gemm`, `ger`, orders 2 to 16", "^small ge"),
+        Figure("`syrk`, `trsv`, `trsm`, orders 2 to 16", "^small (syrk|trs)"),
+        Figure("`gemv`, `gemm`, `trsm`, orders 24 to 128", "^larger"),
+        Figure("`solve`, `getrf`, `potrf`, orders 2 to 8", "^system"),
+        Figure("the same against peers, orders 3 to 32", "^peers"),
+        *ANY_BATCHES,
     ),
     "gpu-small": (
         Figure("CuPy arrays, against Python", "", ("cupy.cublas", "PyTorch")),
@@ -76,6 +90,12 @@ FIGURES = {
         Figure("`gemv`, `ger` with 4 rows, 256 MiB", "^4 rows"),
         Figure("band products, 5 diagonals in C order", "^banded"),
         Figure("`symv`, 256 MiB; `gemm`, `syrk`, `trsm`, n = 1500", "^(symv|gemm|syrk|trsm)"),
+    ),
+    "cpu-batches": (
+        Figure("`gemv`, `gemm`, orders 2 to 16", "^product"),
+        Figure("`ger`, `syrk`, `trsv`, `trsm`, orders 2 to 16", "^other"),
+        Figure("`solve`, `getrf`, `potrf`, orders 2 to 8", "^system"),
+        *ANY_BATCHES,
     ),
     "cpu-programs": (
         Figure("unblocked LU, n = 64 and 1000", "^LU"),
