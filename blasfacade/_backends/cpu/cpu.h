@@ -6,9 +6,13 @@
 
 /* route.c */
 void route_on_cpu(const Job *job, int vendor_only, Route *route);
-/* Returns 0, or -1 with nothing written if memory ran out. */
+/* Returns 0, or -1 if memory ran out: with nothing written, unless it is a batch. */
 int run_on_cpu(const Job *job, int vendor_only, Route *route);
 Cpu describe_cpu(void);
+
+/* batches.c. The second also takes systems and conversions that have no batch. */
+void route_batch(const Job *job, int vendor_only, Route *route);
+int run_batch(const Job *job, int vendor_only, const Route *route);
 
 /* scipy.c. The first two must be filled in before any job. */
 extern void *scipy_functions[FAMILIES][BLAS_DTYPES];
@@ -23,6 +27,8 @@ void call_in_safe_blocks(const BlasCall *call);
 /* gate.c. A job that runs without the GIL goes between these. */
 void pass_in(void);
 void pass_out(void);
+/* Lets in up to so many more threads with one that is inside, and returns how many. */
+int pass_in_guests(int wanted);
 int guard_forks(void);
 
 /* Jobs on fewer elements keep the GIL, because releasing it would be much of their cost. */

@@ -25,6 +25,15 @@ void pass_in(void) {
     open_gate();
 }
 
+/* It cannot wait, since whoever has shut the gate may be waiting for the caller. */
+int pass_in_guests(int wanted) {
+    if (pthread_mutex_trylock(&gate) != 0) return 0;
+    int guests = least(wanted, MAX_INSIDE - inside);
+    inside += guests;
+    open_gate();
+    return guests;
+}
+
 void pass_out(void) { inside--; }
 
 static void before_fork(void) { shut_gate(0); }

@@ -1,4 +1,6 @@
 /* The choice between our loops and SciPy's BLAS. The loops take any job of levels 1 and 2. */
+#include <string.h>
+
 #include "cpu.h"
 #include "rules.h"
 
@@ -20,22 +22,26 @@ static APART void try_scipy(const Job *job, int vendor_only, Route *route) {
 
 void route_on_cpu(const Job *job, int vendor_only, Route *route) {
     route->way = OWN;
-    if (vendor_only || !loops_win(job)) try_scipy(job, vendor_only, route);
+    if (job->batch.axes) route_batch(job, vendor_only, route);
+    else if (vendor_only || !loops_win(job)) try_scipy(job, vendor_only, route);
 }
 
-static void multiply_by(Scalar factor, int op, View z, int triangle) {
+static void multiply_by(Scalar factor, int op, View z, int triangle, const Batch *batch) {
     Job job;
     Map *map = start_map(&job, op, z);
     map->alpha = map->beta = factor, map->triangle = triangle;
     straighten(&map->z, &map->x, &map->y, &map->triangle, 0);
-    run_map(map);
+    if (!batch || !batch->axes) return run_map(map);
+    job.batch = *batch;
+    memset(job.batch.strides[FIRST_INPUT], 0, (ROLES - FIRST_INPUT) * sizeof *batch->strides);
+    run_batch(&job, 0, &(Route){OWN});
 }
 
 /* The loops take a solve with many right sides only for its range, so its speed is no matter. */
 static APART int solve_by_columns(const Product *job) {
     Product column = *job;
     column.alpha = host_scalar(1), column.y.cols = 1;
-    if (!is_host(&job->alpha, 1)) multiply_by(job->alpha, SCALE, job->y, FULL);
+    if (!is_host(&job->alpha, 1)) multiply_by(job->alpha, SCALE, job->y, FULL, NULL);
     for (Index j = 0; j < job->y.cols; j++) {
         column.y.data = job->y.data + j * job->y.col_step * item_size(job->dtype);
         column.x = column.y;
@@ -48,23 +54,12 @@ static APART int solve_by_columns(const Product *job) {
 static APART void apply_real_beta(const Job *job, BlasCall *call) {
     if (job->kind == MAP || !call->beta.real || call->beta.re == 0 || call->beta.re == 1) return;
     int triangle = job->kind == UPDATE ? job->update.a.triangle : FULL;
-    multiply_by(call->beta, RESCALE, *view_in((Job *)job, OUTPUT), triangle);
+    multiply_by(call->beta, RESCALE, *view_in((Job *)job, OUTPUT), triangle, &job->batch);
     call->beta = host_scalar(1);
 }
 
-/* Items lie alike, so none needs staging, but their addresses and values may change the route. */
-static APART int run_items(const Job *job, int vendor_only, Route *route) {
-    Job item;
-    for (Index number = 0, count = items_in(&job->batch); number < count; number++) {
-        select_item(&item, job, job->batch.axes, number);
-        route_on_cpu(&item, vendor_only, route);
-        if (run_on_cpu(&item, vendor_only, route)) return -1;
-    }
-    return 0;
-}
-
 int run_on_cpu(const Job *job, int vendor_only, Route *route) {
-    if (job->batch.axes) return run_items(job, vendor_only, route);
+    if (job->batch.axes && !route->takes_batch) return run_batch(job, vendor_only, route);
     if (route->way == VENDOR) {
         if (is_complex(route->call.dtype)) apply_real_beta(job, &route->call);
         return call_in_safe_blocks(&route->call), 0;
@@ -74,7 +69,8 @@ int run_on_cpu(const Job *job, int vendor_only, Route *route) {
     case REDUCTION: return run_reduction(&job->reduction), 0;
     case PRODUCT: return (is_level3(job) ? solve_by_columns : run_product)(&job->product);
     case UPDATE: return run_update(&job->update);
-    default: return run_transfer(&job->transfer), 0;
+    case TRANSFER: return run_transfer(&job->transfer), 0;
+    default: return run_batch(job, vendor_only, route);
     }
 }
 

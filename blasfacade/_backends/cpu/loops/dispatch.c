@@ -1,7 +1,7 @@
 /* Sends each job to the loops for its dtype and for this CPU. */
 #include <stdlib.h>
 
-#include "internal.h"
+#include "batch.h"
 
 #define TABLES(set) float32_##set, float64_##set, complex64_##set, complex128_##set
 #define ADDRESSES(set) {&float32_##set, &float64_##set, &complex64_##set, &complex128_##set}
@@ -33,6 +33,8 @@ HOT const Loops *loops_for(const View *view, int dtype) {
     Index line = (down ? view->row_step : view->col_step) != 1 ? 1 : down ? view->rows : view->cols;
     return loops[line * item_size(dtype) >= LONG_LINE_BYTES].of[dtype];
 }
+
+const Loops *loops_for_batches(int dtype) { return loops[0].of[dtype]; }
 
 void run_map(const Map *job) {
     const Loops *own = loops_for(&job->z, job->dtype);

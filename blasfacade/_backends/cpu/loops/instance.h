@@ -18,12 +18,15 @@
 #include "reductions.h"
 #include "triangles.h"
 #if PACK_BYTES < 64
+#include "factors.h"
+#include "lane_jobs.h"
 #include "solves.h"
+#define NARROW_ONLY solve, LANES, in_lanes, tally_columns, conclude_tally, map_with_factors
 #else
-#define solve NULL /* it waits for divisions and for memory, so wider registers gain nothing */
+#define NARROW_ONLY NULL /* they wait for divisions and for memory, so gain little from more width */
 #endif
 
 __attribute__((visibility("hidden")))
 const Loops LOOPS = {map, reduction, add_up, conclude, dense_product, band_product, update,
-                     triangle_product, triangle_sums, triangle_update, solve};
+                     triangle_product, triangle_sums, triangle_update, NARROW_ONLY};
 #endif

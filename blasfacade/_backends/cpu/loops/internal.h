@@ -7,6 +7,9 @@
 /* A reduction's sums so far. The last two hold squares that had to be scaled. */
 typedef struct { double sum, imaginary, huge, tiny; } Totals;
 
+typedef struct LanePlan LanePlan;
+typedef struct Tally Tally;
+
 /* The loops of one dtype on one instruction set. */
 typedef struct {
     void (*map)(const Map *);
@@ -20,6 +23,12 @@ typedef struct {
     void (*triangle_sums)(const Product *, void *sums, Index first_column, Index end_column);
     void (*triangle_update)(const Update *, Index first_column, Index end_column);
     void (*solve)(const Product *, void *sums);
+    /* For batches. */
+    int lanes;
+    void (*in_lanes)(const LanePlan *, void *scratch, Index first_item, Index end_item);
+    void (*tally_columns)(const Reduction *, Tally *);
+    void (*conclude_tally)(const Reduction *, const Tally *);
+    void (*map_with_factors)(const Map *);
 } Loops;
 
 /* A vector of sums has this much room after its end, so that it can be taken in whole registers. */

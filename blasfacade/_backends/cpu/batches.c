@@ -1,0 +1,145 @@
+/* Who runs a batch: the loops for small items, one call of the vendor, or each item's own route. */
+#include <stdatomic.h>
+
+#include "cpu.h"
+#include "loops/batch.h"
+#include "number.h"
+
+/* Beyond these orders the vendor is ahead of the lanes: item by item, and with a shared matrix. */
+enum { LANES_WIN = 20, LANES_WIN_SHARED = 8 };
+/* From this many elements on, the loops for one matrix or line repay their set-up. */
+enum { LARGE_ITEM = 1024 };
+/* OpenBLAS keeps a real gemm of up to this many multiplications, and a complex one of an eighth as
+   many, on the calling thread. */
+enum { UNTHREADED_GEMM = 1 << 18 };
+
+static Index order_of(const Job *job) {
+    const View *x = job->kind == PRODUCT ? &job->product.x : &job->update.x;
+    return most(x->rows, job->kind == PRODUCT ? job->product.y.rows : job->update.y.rows);
+}
+
+void route_batch(const Job *job, int vendor_only, Route *route) {
+    route->way = OWN, route->takes_batch = 0;
+    if (job->kind != PRODUCT && job->kind != UPDATE) return;
+    int is_small = fits_lanes(job), must_try = vendor_only || !is_small;
+    if (!must_try && order_of(job) <= LANES_WIN_SHARED) return;
+    lower(job, &scipy_limits, route);
+    if (route->takes_batch && is_safe_for_openblas(&route->call)) return;
+    if (route->takes_batch) route->way = OWN, route->takes_batch = 0;
+    else if (route->way != VENDOR && is_small) route->way = OWN;
+    else if (!is_level3(job) && !vendor_only) route->way = OWN;
+    else if (!is_level3(job)) avoid_staging(route, vendor_only);
+    else if (!must_try && order_of(job) <= LANES_WIN) route->way = OWN;
+}
+
+static void convert(const Conversion *job) {
+    StoredScalar slot;
+    Scalar value = job->number.data ? read_number(job->number) : job->value;
+    memcpy(job->target, store_scalar(&slot, &value, job->dtype), item_size(job->dtype));
+}
+
+static void read_factor(Scalar *factor, int dtype) {
+    if (!factor->device) return;
+    *factor = read_number((AnyNumber){factor->device, dtype, item_size(dtype)});
+    factor->real = factor->im == 0;
+}
+
+/* What is left of a product or an update whose alpha is 0. A packed triangle's beta is 1. */
+static void rescale_output(Job *item) {
+    const Update *update = &item->update;
+    int is_update = item->kind == UPDATE;
+    View z = *view_in(item, OUTPUT);
+    Map map = {RESCALE, z.dtype, z, z, z, host_scalar(1), *factor_in(item, SECOND_FACTOR)};
+    if (is_update) map.triangle = update->a.triangle;
+    map.real_diagonal = is_update && update->a.structure == HERMITIAN;
+    straighten(&map.z, &map.x, &map.y, &map.triangle, 0);
+    run_map(&map);
+}
+
+/* Items lie alike, so none needs staging, but their addresses and values may change the route. */
+static int run_item(Job *item, int vendor_only, int own_only) {
+    Route route;
+    if (item->kind == CONVERSION) return convert(&item->conversion), 0;
+    if (item->kind == SYSTEM) return run_system_step(&item->system);
+    if (item->kind == REDUCTION && item->reduction.op == NOT_FINITE) {
+        int found = 0, *shared = item->reduction.result;
+        item->reduction.result = &found;
+        run_reduction(&item->reduction);
+        if (found) __atomic_store_n(shared, 1, __ATOMIC_RELAXED);
+        return 0;
+    }
+    if (item->kind != REDUCTION) {
+        Scalar *alpha = factor_in(item, FIRST_FACTOR);
+        read_factor(alpha, view_in(item, OUTPUT)->dtype);
+        read_factor(factor_in(item, SECOND_FACTOR), view_in(item, OUTPUT)->dtype);
+        if (is_host(alpha, 0) && item->kind != MAP) return rescale_output(item), 0;
+        if (is_host(alpha, 0) && item->map.op == AXPY) return 0;
+    }
+    if (own_only) route.way = OWN;
+    else route_on_cpu(item, vendor_only, &route);
+    return run_on_cpu(item, vendor_only, &route);
+}
+
+typedef struct { const Job *job; int vendor_only, own_only; atomic_int status; } Items;
+
+static void run_items(void *context, int rank, Index first, Index end) {
+    Items *all = context;
+    const Job *job = all->job;
+    Job item;
+    Cursor at;
+    for (seek(&at, &job->batch, first); first < end; first++, advance(&at, &job->batch, 1)) {
+        item.kind = job->kind, item.batch.axes = 0;
+        memcpy(&item.map, &job->map, most(sizeof(Map), sizeof(Product)));
+        for (int role = 0; role < ROLES; role++) move_role(&item, role, at.moved[role]);
+        if (run_item(&item, all->vendor_only, all->own_only)) all->status = -1;
+    }
+}
+
+static Index bytes_in_item(const Job *job) {
+    Index bytes = CACHE_LINE;
+    for (int role = 0; job->kind != CONVERSION && role < VIEW_ROLES; role++) {
+        const View *view = view_in((Job *)job, role);
+        if (view) bytes = most(bytes, bytes_of(view, view->dtype));
+    }
+    return bytes;
+}
+
+static int stays_on_its_thread(const BlasCall *call) {
+    return call->family == BLAS_GEMM &&
+           (double)call->m * call->n * call->k <= UNTHREADED_GEMM >> 3 * is_complex(call->dtype);
+}
+
+/* The team shares out the items, unless they are few and each can use it, or OpenBLAS's own. */
+static int run_each(const Job *job, int vendor_only, const Route *route) {
+    Index items = items_in(&job->batch), bytes = bytes_in_item(job);
+    int threads = threads_for(items, bytes), guests = 0;
+    Items all = {job, vendor_only, route->way != VENDOR && !is_level3(job), 0};
+    if (all.own_only) {
+        if (bytes >= LARGE_BYTES && items < 4 * processors && job->kind != SYSTEM) threads = 1;
+    } else if (route->way == VENDOR && job->product.y.cols > 1 && stays_on_its_thread(&route->call))
+        threads = 1 + (guests = pass_in_guests(threads - 1));
+    else threads = 1;
+    if (threads == 1) all.own_only = 0;
+    share_units(run_items, &all, items, bytes, threads);
+    while (guests--) pass_out();
+    return all.status;
+}
+
+static int has_lines_side_by_side(const Job *job) {
+    const View *x = &job->reduction.x;
+    Index stride = magnitude(job->batch.strides[FIRST_INPUT][job->batch.axes - 1]);
+    return job->reduction.op <= IAMIN && stride < magnitude(x->row_step) * item_size(x->dtype);
+}
+
+static int is_elementwise(const Map *job) {
+    if (job->op == RESCALE && (job->triangle != FULL || job->real_diagonal)) return 0;
+    return job->z.rows * job->z.cols < LARGE_ITEM;
+}
+
+int run_batch(const Job *job, int vendor_only, const Route *route) {
+    if (route->way != VENDOR && fits_lanes(job)) return run_in_lanes(job);
+    if (!job->batch.axes) return run_item((Job *)job, 0, 1);
+    if (job->kind == MAP && is_elementwise(&job->map)) return map_in_blocks(job), 0;
+    if (job->kind == REDUCTION && has_lines_side_by_side(job)) return reduce_side_by_side(job);
+    return run_each(job, vendor_only, route);
+}

@@ -1,0 +1,135 @@
+/* Element-wise jobs over all the axes of a batch and its items. They go by blocks, in which each
+   operand is contiguous or is copied to be so: the vectors are long however short the last axis. */
+#include "batch.h"
+
+enum { BLOCK = 256, MAX_ELEMENT = 16 };
+/* A block that needs no copies can be longer. */
+enum { LONG_BLOCK = 1 << 13 };
+
+typedef struct {
+    Map map;
+    Batch outer;       /* of the blocks. Its last axis is the one that they cut */
+    char *data[ROLES]; /* null for a role that is not used */
+    Index inner, slices, cut_length; /* a block is `slices` of `inner` elements, or what is left */
+    int is_contiguous[ROLES], has_factors;
+    Index offsets[ROLES][BLOCK];
+} Blocks;
+
+static void copy_block(char *line, char *data, const Index *offsets, Index n, Index size, int back) {
+#define COPY_EACH(bytes)                                                                           \
+    if (size == bytes && back)                                                                     \
+        for (Index k = 0; k < n; k++) memcpy(data + offsets[k], line + k * bytes, bytes);          \
+    else if (size == bytes)                                                                        \
+        _Pragma("GCC unroll 4") for (Index k = 0; k < n; k++)                                      \
+            memcpy(line + k * bytes, data + offsets[k], bytes)
+    COPY_EACH(4);
+    COPY_EACH(8);
+    COPY_EACH(16);
+}
+
+static void map_blocks(void *context, int rank, Index first, Index end) {
+    const Blocks *all = context;
+    const Loops *loops = loops_for_batches(all->map.dtype);
+    _Alignas(CACHE_LINE) char lines[ROLES][BLOCK * MAX_ELEMENT];
+    char *copied[ROLES] = {0}, *data[ROLES];
+    Index counts[ROLES] = {0}, size = item_size(all->map.dtype);
+    Map map = all->map;
+    View *views[] = {&map.z, &map.x, &map.y};
+    int written = map.op == SWAP || map.op == ROTATE || map.op == ROTM ? FIRST_INPUT : OUTPUT;
+    int overwrites = map.op == COPY || map.op == COMBINE || map.op == MULTIPLY;
+    Cursor at;
+    for (seek(&at, &all->outer, first); first < end; first++, advance(&at, &all->outer, 1)) {
+        Index left = all->cut_length - at.index[all->outer.axes - 1] * all->slices;
+        Index n = all->inner * least(all->slices, left);
+        for (int role = 0; role < ROLES; role++) {
+            char *line = data[role] = all->data[role] ? all->data[role] + at.moved[role] : NULL;
+            if (!line) line = map.z.data;
+            else if (!all->is_contiguous[role]) {
+                line = lines[role];
+                int is_there = copied[role] == data[role] && counts[role] >= n;
+                if (!is_there && !(role == OUTPUT && overwrites))
+                    copy_block(line, data[role], all->offsets[role], n, size, 0), counts[role] = n;
+                copied[role] = data[role];
+            }
+            if (role < VIEW_ROLES) *views[role] = (View){line, n, 1, 1, n, views[role]->conj, map.dtype};
+            else if (all->has_factors) (role == FIRST_FACTOR ? &map.alpha : &map.beta)->device = line;
+        }
+        (all->has_factors ? loops->map_with_factors : loops->map)(&map);
+        for (int role = 0; role <= written; role++)
+            if (!all->is_contiguous[role])
+                copy_block(lines[role], data[role], all->offsets[role], n, size, 1);
+    }
+}
+
+/* Adds an axis in the order of the output's strides. */
+static void insert_axis(Batch *to, Index length, const Index strides[ROLES]) {
+    if (length == 1) return;
+    int axis = to->axes++;
+    for (; axis > 0 && magnitude(to->strides[OUTPUT][axis - 1]) < magnitude(strides[OUTPUT]); axis--) {
+        to->shape[axis] = to->shape[axis - 1];
+        for (int role = 0; role < ROLES; role++) to->strides[role][axis] = to->strides[role][axis - 1];
+    }
+    to->shape[axis] = length;
+    for (int role = 0; role < ROLES; role++) to->strides[role][axis] = strides[role];
+}
+
+static void list_axes(Batch *to, const Job *job, Index size) {
+    const Map *map = &job->map;
+    Index strides[ROLES];
+    for (int axis = 0; axis < job->batch.axes; axis++) {
+        for (int role = 0; role < ROLES; role++) strides[role] = job->batch.strides[role][axis];
+        insert_axis(to, job->batch.shape[axis], strides);
+    }
+#define STRIDES(step) (Index[ROLES]){map->z.step * size, map->x.step * size, map->y.step * size}
+    insert_axis(to, map->z.cols, STRIDES(col_step));
+    insert_axis(to, map->z.rows, STRIDES(row_step));
+    if (!to->axes) add_axis(to, 1);
+}
+
+/* Lists the elements of a block, which takes in the axes from `cut` on. */
+static int list_offsets(Index *offsets, const Blocks *all, int cut, int role, Index size) {
+    Index n = 1;
+    int is_contiguous = 1;
+    offsets[0] = 0;
+    for (int axis = all->outer.axes - 1; axis >= cut; axis--) {
+        Index length = axis == cut ? all->slices : all->outer.shape[axis];
+        Index stride = all->outer.strides[role][axis];
+        is_contiguous &= length == 1 || stride == n * size;
+        for (Index k = n; k < n * length; k++) offsets[k] = offsets[k - n] + stride;
+        n *= length;
+    }
+    return is_contiguous;
+}
+
+void map_in_blocks(const Job *job) {
+    const Map *map = &job->map;
+    Blocks all;
+    Batch *outer = &all.outer;
+    StoredScalar slots[2];
+    Index size = item_size(map->dtype);
+    int op = map->op, has_y = op == COMBINE || op == MULTIPLY;
+    all.map = *map, all.has_factors = map->alpha.device || map->beta.device;
+    all.data[OUTPUT] = map->z.data, all.data[SECOND_INPUT] = has_y ? map->y.data : NULL;
+    all.data[FIRST_INPUT] = op == SCALE || op == RESCALE ? NULL : map->x.data;
+    for (int k = 0; k < 2; k++) {
+        const Scalar *factor = k ? &map->beta : &map->alpha;
+        int is_used = all.has_factors && (k ? op != SCALE && op != AXPY : op != RESCALE);
+        void *value = factor->device ? (void *)factor->device
+                                     : store_scalar(&slots[k], factor, map->dtype);
+        all.data[FIRST_FACTOR + k] = is_used ? value : NULL;
+    }
+    outer->axes = 0, all.inner = 1;
+    list_axes(outer, job, size);
+    int cut = outer->axes - 1, is_direct = 1;
+    for (; cut > 0 && all.inner * outer->shape[cut] <= BLOCK; cut--) all.inner *= outer->shape[cut];
+    all.cut_length = outer->shape[cut], all.slices = least(BLOCK / all.inner, all.cut_length);
+    for (int role = 0; role < ROLES; role++) {
+        if (!all.data[role]) continue;
+        is_direct &= all.is_contiguous[role] = list_offsets(all.offsets[role], &all, cut, role, size);
+    }
+    if (is_direct && all.slices > 1) all.slices = least(LONG_BLOCK / all.inner, all.cut_length);
+    outer->axes = cut + 1, outer->shape[cut] = ceil_div(all.cut_length, all.slices);
+    for (int role = 0; role < ROLES; role++) outer->strides[role][cut] *= all.slices;
+    Index blocks = items_in(outer), bytes = all.inner * all.slices * size;
+    share_units(map_blocks, &all, blocks, bytes, threads_for(blocks, bytes));
+}
