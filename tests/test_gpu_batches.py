@@ -114,7 +114,7 @@ def test_small_items_share_their_launches(backend, name):
             )
         else:
             pinned = SMALL | all_given(name, "C_block") | {"sharing": True, "alpha_from": "array"}
-            check(backend, name, "float64", runner=runner, axes=axes, **pinned)
+            check(backend, name, "float64", runner=runner, axes=axes, alpha_axes="whole", **pinned)
 
 
 @on("cupy")

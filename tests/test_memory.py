@@ -91,7 +91,6 @@ def run_batches(backend, count, n):
         bf.gemm(a, b[0], c, factors)
         bf.trmv(a, y, uplo="L")
         bf.trsm(a, b, uplo="U")
-        bf.solve(a, b)
         bf.getrs(a, bf.getrf(a, pivots), b)
         bf.potrs(bf.potrf(a, uplo="L"), b, uplo="L")
         bf.nrm2(x, axis=1, out=factors)
@@ -99,18 +98,20 @@ def run_batches(backend, count, n):
     return run
 
 
+def host_peak(call):
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
 @on("numpy")
 @pytest.mark.parametrize("count, n", [(40_000, 3), (200, 70)])
 def test_host_scratch_does_not_grow_with_a_batch(backend, count, n):
-    peaks = []
-    for run in (run_batches(backend, count // 8, n), run_batches(backend, count, n)):
-        tracemalloc.start()
-        try:
-            run()
-            peaks.append(tracemalloc.get_traced_memory()[1])
-        finally:
-            tracemalloc.stop()
-    assert peaks[1] <= peaks[0] + (64 << 10)
+    peak = host_peak(run_batches(backend, count // 8, n))
+    assert host_peak(run_batches(backend, count, n)) <= peak + (64 << 10)
 
 
 @on("cupy")
@@ -120,3 +121,17 @@ def test_gpu_scratch_does_not_grow_with_a_batch(backend, pool_bytes, count, n):
     peak = pool_bytes(USED_AT_MOST)
     run_batches(backend, count, n)()
     assert pool_bytes(USED_AT_MOST) <= peak + (1 << 20)
+
+
+@on("numpy", "cupy")
+@pytest.mark.parametrize("count, n, most", [(200_000, 3, 1 << 20), (5000, 70, 65 << 20)])
+def test_solve_keeps_the_factors_of_only_part_of_a_batch(backend, request, count, n, most):
+    pool_bytes = request.getfixturevalue("pool_bytes") if backend.on_device else None
+    scales = np.arange(1, count + 1, dtype="float32")[:, None, None]
+    a, b = (
+        backend.array(scales * np.eye(n, dtype="float32")),
+        backend.ones((count, n, 1), "float32"),
+    )
+    peak = host_peak(lambda: bf.solve(a, b))
+    assert (pool_bytes(USED_AT_MOST) - pool_bytes(USED_NOW) if pool_bytes else peak) <= most
+    np.testing.assert_allclose(backend.numpy(b) * scales, 1, rtol=1e-6)
