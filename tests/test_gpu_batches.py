@@ -27,7 +27,7 @@ SYSTEMS = {
 SPECIALISED = ["gemv", "gemm", "geru", "syrk", "trsv", "trsm", "solve", "getrf", "potrf"]
 LARGE = 8 << 20  # bytes, from which a batch gets a kernel for its own sizes
 SMALL = {"m": 3, "n": 4, "k": 2, "kl": 1, "ku": 1}
-MOST_STEPS = 4  # in the route of one call
+MOST_STEPS = 6  # in the route of one call: getrs has three jobs, and a kernel for each
 
 
 @on("cupy")

@@ -26,10 +26,14 @@ cdef int resolve_lines(Call call, const Operand *a, Operand *x, Index x_length, 
 
     `a` and `y` may be NULL. A call that is valid neither way is refused as a single one.
     """
+    cdef int i
     if y == NULL:
         y, y_length = x, x_length
     if a != NULL and batch_axes(a) or not (is_line(x) and is_line(y)):
         return 0
+    for i in range(count_operands(call)):
+        if call.operands[i].marks.is_factor and call.operands[i].ndim:
+            return 0
     cdef bint fits_single = has_length(x.count, x_length) and has_length(y.count, y_length)
     if fits_single or not (has_length(x.rows, x_length) and has_length(y.rows, y_length)):
         flatten(x)
@@ -148,6 +152,12 @@ cdef void set_batch(Batch *batch, const Operand *lead, const Operand **roles) no
 cdef void batch_over(Call call, Job *job, const Operand *output, const Operand *first,
                      const Operand *second) noexcept:
     cdef const Operand *roles[ROLES]
+    cdef int role
     roles[0], roles[1], roles[2] = output, first, second
     roles[3], roles[4] = call.alpha_array, call.beta_array
     set_batch(&job.batch, output, roles)
+    if job.batch.axes == 0 and output.marks.rank and batch_axes(output):
+        # A batch of one is still routed as a batch, which spares a small item its staging.
+        job.batch.axes = job.batch.shape[0] = 1
+        for role in range(ROLES):
+            job.batch.strides[role][0] = 0

@@ -157,7 +157,7 @@ enum {
                  pivot is no row of b, b is filled with NaN instead */
     SPOIL     /* fills `triangle` of b with NaN if `info`, which is only read, is not 0 */
 };
-enum { MAX_SYSTEM = 32 }; /* the most columns of `a` */
+enum { MAX_SYSTEM = 32 }; /* the most columns of `a`, and in SOLVE of `b` */
 typedef struct {
     int op, dtype;
     View a, b, pivots; /* those that the operation does not use are copies of one that it does */

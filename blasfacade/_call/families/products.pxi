@@ -10,11 +10,11 @@ cdef object vector_product(Call call, const Variant *variant, const Arguments *g
     cdef Operand *a = matrix_a(call, variant, given)
     cdef Operand *x = vector(call, "x", given.x)
     cdef Operand *y = NULL if given.y == NONE else vector(call, "y", given.y)
+    take_alpha(call, "alpha", given.alpha, False)
+    take_beta(call, "beta", given.beta, False)
     if call.is_batched and not variant.batched:
         resolve_lines(call, a, x, a.cols, y, a.rows)
     require_length(x, a.cols, a)
-    take_alpha(call, "alpha", given.alpha, False)
-    take_beta(call, "beta", given.beta, False)
     if y == NULL:
         y = new_vector(call, a.rows, x)
     require_length(y, a.rows, a)

@@ -43,7 +43,7 @@ cdef object solve(Call call, const Variant *variant, const Arguments *given):
     cdef Operand *info = info_output(call, given.out, a)
     cdef Job job
     if begin_system(call, &job, a, b, NULL, info):
-        if a.rows > MAX_SYSTEM or b.count == 0 or b.cols > 2 * MAX_SYSTEM:
+        if a.rows > MAX_SYSTEM or b.count == 0 or b.cols > MAX_SYSTEM:
             solve_in_chunks(call, &job, b.count > 0)
         else:
             job.system.op = SOLVE

@@ -6,11 +6,11 @@ cdef object outer(Call call, const Variant *variant, const Arguments *given):
     cdef Operand *y = vector(call, "y", given.y)
     y.marks.conjugated = variant.conjugate and is_complex(call.dtype)
     cdef Operand *a = NULL if given.a == NONE else matrix(call, "a", given.a)
+    take_alpha(call, "alpha", given.alpha, False)
     if call.is_batched and a == NULL:
         resolve_lines(call, NULL, x, ANY_LENGTH, y, ANY_LENGTH)
     elif call.is_batched:
         resolve_lines(call, a, x, a.rows, y, a.cols)
-    take_alpha(call, "alpha", given.alpha, False)
     call.beta.re = 1
     if a == NULL:
         a = allocate_items(call, "a", 2, x.rows, y.rows, call.dtype, False)
@@ -23,11 +23,11 @@ cdef object vector_update(Call call, const Variant *variant, const Arguments *gi
     cdef Operand *x = vector(call, "x", given.x)
     cdef Operand *y = x if variant.rank == 1 else vector(call, "y", given.y)
     cdef Operand *a = matrix_a(call, variant, given)
+    take_alpha(call, "alpha", given.alpha, variant.rank == 1)
     if call.is_batched:
         resolve_lines(call, a, x, a.rows, y, a.rows)
     require_length(x, a.rows, a)
     require_length(y, a.rows, a)
-    take_alpha(call, "alpha", given.alpha, variant.rank == 1)
     call.beta.re = 1
     return update(call, as_output(a), x, y, variant.rank, False)
 

@@ -8,7 +8,7 @@ INLINE void multiply_tiles(const Staged<T> &out, int rows, int cols, int depth, 
                            Finish finish_for) {
     const int down = (rows + TILE - 1) / TILE, across = (cols + TILE - 1) / TILE;
 #pragma unroll 1
-    for (int turn = threadIdx.x; turn < out.group.items * down * across; turn += ITEM_THREADS) {
+    for (int turn = threadIdx.x; turn < out.group.items * down * across; turn += blockDim.x) {
         const int item = quotient(turn, down * across), place = turn - item * down * across;
         const int i = across > 1 ? quotient(place, across) : place;
         const int j = place - i * across;
@@ -56,7 +56,7 @@ __global__ void __launch_bounds__(ITEM_THREADS) multiply_items(const ProductsTas
     const ItemFactor<T> alphas(group, task.alpha, FIRST_FACTOR);
     const ItemFactor<T> betas(group, task.beta, SECOND_FACTOR);
     const bool adjoint = whole.structure == HERMITIAN;
-    if (betas.varying || !equals(betas.fixed, 0)) out.fetch(tile);
+    if (task.fetches) out.fetch(tile);
 
 #pragma unroll 1
     for (Index done = 0; done < task.length; done += task.depth)

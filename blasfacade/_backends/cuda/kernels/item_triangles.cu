@@ -1,16 +1,8 @@
 // Batches of products and solves with small triangles, and with bands of any order.
 #include "items.cuh"
-#include "substitution.cuh"
+#include "division.cuh"
 
-// An upper triangle is a lower one read backwards. `last` is its last row, or 0 for a lower one.
-struct PackedRows {
-    int last;
-
-    INLINE int slot(const Piece &, int i, int j) const {
-        return abs(last - i) * (abs(last - i) + 1) / 2 + abs(last - j);
-    }
-};
-
+// Right sides, backwards if their triangle is.
 struct Columns {
     int last;
 
@@ -18,6 +10,24 @@ struct Columns {
         return column * piece.row_pitch + abs(last - i);
     }
 };
+
+// Multiplies a column by alpha and a packed lower triangle of order n, or its inverse.
+template <int ORDER, class T>
+INLINE void sweep(int n, const T *cells, T *column, T alpha, bool solve, bool unit_diagonal) {
+    T known[ORDER];
+#pragma unroll
+    for (int i = 0; i < ORDER; cells += ++i) {
+        if (i == n) break;
+        const T given = scaled(alpha, column[i]);
+        T sum = {};
+#pragma unroll
+        for (int j = 0; j < i; j++) sum = mul_add(cells[j], known[j], sum);
+        if (solve) sum = unit_diagonal ? given - sum : divided(given - sum, cells[i]);
+        else sum = unit_diagonal ? given + sum : mul_add(cells[i], given, sum);
+        known[i] = solve ? sum : given;
+        column[i] = sum;
+    }
+}
 
 template <class T, int ORDER>
 __global__ void __launch_bounds__(ITEM_THREADS) sweep_items(const TrianglesTask task) {
@@ -36,13 +46,12 @@ __global__ void __launch_bounds__(ITEM_THREADS) sweep_items(const TrianglesTask 
     a.interpret({0, 0, n, n});
     __syncthreads();
 #pragma unroll 1
-    for (int turn = threadIdx.x; turn < group.items * cols; turn += ITEM_THREADS) {
+    for (int turn = threadIdx.x; turn < group.items * cols; turn += blockDim.x) {
         const int item = quotient(turn, cols);
-        const auto row = [cells = a.item(item)](int i) { return cells + i * (i + 1) / 2; };
         T *const column = b.item(item) + (turn - item * cols) * b.piece.row_pitch;
         const T alpha = alphas.of(item);
         if (!equals(alpha, 0))
-            sweep<ORDER, 1>(n, row, column, alpha, task.solve, triangle.unit_diagonal);
+            sweep<ORDER>(n, a.item(item), column, alpha, task.solve, triangle.unit_diagonal);
         else
             for (int i = 0; i < n; i++) column[i] = {};
     }

@@ -7,6 +7,7 @@ extern __shared__ __align__(16) char shared_room[];
 
 // For numbers under 2^20, in a quarter of the time of an integer division.
 INLINE int quotient(int number, int divisor) { return __fdividef(number + 0.5f, divisor); }
+INLINE int quotient(int number, Divisor divisor) { return __umulhi(2 * number, divisor.factor); }
 
 template <class E> INLINE E *moved(E *address, Index bytes) {
     return (E *)((const char *)address + bytes);
@@ -74,6 +75,8 @@ struct Cell {
     Index offset;
     bool exists = true, conj, real = false;
 
+    INLINE Cell(Index offset, bool conj, bool real) : offset(offset), conj(conj), real(real) {}
+
     // With `mirror`, the other triangle of a symmetric matrix exists too.
     INLINE Cell(const Matrix &a, Index i, Index j, bool mirror) : conj(a.cells.conj) {
         if (a.structure != GENERAL || a.storage != DENSE) {
@@ -126,6 +129,15 @@ struct ByRows {
     static INLINE int slot(const Piece &piece, int i, int j) { return i * piece.row_pitch + j; }
 };
 
+// A triangle without gaps. An upper one is a lower one read backwards from its `last` row.
+struct PackedRows {
+    int last;
+
+    INLINE int slot(const Piece &, int i, int j) const {
+        return abs(last - i) * (abs(last - i) + 1) / 2 + abs(last - j);
+    }
+};
+
 // A window on one operand in each item of a group, laid out in shared memory by `Layout`.
 template <class E, class Layout = ByRows> struct Staged {
     const Piece &piece;
@@ -139,27 +151,36 @@ template <class E, class Layout = ByRows> struct Staged {
 
     // A thread stays on one cell while it runs through the items, so it finds that cell only once.
     template <class Visit> INLINE void walk(Window window, bool mirror, Visit visit) const {
-        const int items = piece.item_pitch ? group.items : 1, size = window.rows * window.cols;
-        const int width = piece.by_rows ? window.cols : window.rows;
-        const int abreast = piece.by_items ? WARP : max(1, quotient(blockDim.x, size));
+        const Matrix &matrix = piece.matrix;
+        const int items = piece.item_pitch ? group.items : 1, abreast = piece.abreast;
+        const int depth = max(Index(-1 << 20), min(window.top - window.left, Index(1 << 20)));
         const Index far_step = abreast * group.all.steps[role];
+        E *const origin = group.find(reinterpret_cast<E *>(matrix.cells.data), role, 0);
+        const Index corner = at<E>(matrix.cells, window.top, window.left) - at<E>(matrix.cells, 0);
 #pragma unroll 1
-        for (int turn = threadIdx.x; turn < size * abreast; turn += blockDim.x) {
-            int first = 0, place = turn;
-            if (piece.by_items) first = turn % WARP, place = turn / WARP;
-            else if (abreast > 1) first = quotient(turn, size), place -= first * size;
-            const int slow = quotient(place, width), fast = place - slow * width;
+        for (int turn = threadIdx.x; turn < piece.cells.value * abreast; turn += blockDim.x) {
+            const int first = piece.by_items ? turn % WARP : quotient(turn, piece.cells);
+            const int place = piece.by_items ? turn / WARP : turn - first * piece.cells.value;
+            const int slow = quotient(place, piece.width), fast = place - slow * piece.width.value;
             const int i = piece.by_rows ? slow : fast, j = piece.by_rows ? fast : slow;
-            const Cell cell(piece.matrix, window.top + i, window.left + j, mirror);
+            if (i >= window.rows || j >= window.cols) continue;
+            if (depth + i - j < piece.lowest || depth + i - j > piece.highest) continue;
+            Cell cell(corner + unsigned(i) * matrix.cells.row_step + unsigned(j) * matrix.cells.col_step,
+                      matrix.cells.conj, matrix.structure == HERMITIAN && depth + i == j);
+            if (!piece.is_plain) cell = Cell(matrix, window.top + i, window.left + j, mirror);
             if (!cell.exists) continue;
-            E *far = group.find(reinterpret_cast<E *>(piece.matrix.cells.data), role, first);
+            E *far = moved(origin + cell.offset, unsigned(first) * group.all.steps[role]);
             E *near = item(first) + layout.slot(piece, i, j);
-            far += cell.offset;
-#pragma unroll 4
-            for (int number = first; number < items; number += abreast) {
+            const auto take = [&] {
                 visit(near, far, cell);
                 far = moved(far, far_step), near += abreast * piece.item_pitch;
-            }
+            };
+            // Unrolled by hand, since the compiler would divide to count the turns.
+            int left = items - first;
+#pragma unroll 1
+            for (; left > 3 * abreast; left -= 4 * abreast) take(), take(), take(), take();
+#pragma unroll 1
+            for (; left > 0; left -= abreast) take();
         }
     }
 

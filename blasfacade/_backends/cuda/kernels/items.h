@@ -7,10 +7,6 @@
 enum { BATCH_AXES = 6, GRID_AXES = BATCH_AXES + 2 };
 enum { ITEM_THREADS = 128, LINE_THREADS = 256, MAX_PANEL_THREADS = 1024 };
 
-/* The rows that a thread keeps in registers, of a matrix of up to this order. */
-#define ROWS_HELD(order, size) \
-    ((order) * (order) * (size) <= 256 ? (order) : (order) * (size) < 256 ? 256 / (order) / (size) : 1)
-
 /* What the blocks or threads of a launch are numbered by, in C order. Strides are in bytes. */
 typedef struct {
     int axes;
@@ -27,12 +23,21 @@ typedef struct {
     Index steps[ROLES];
 } Groups;
 
-/* An operand, and its place in shared memory, in its own elements. A pitch of 0 keeps one copy for
-   the group. */
+/* A divisor under 2^15, with the factor that takes the place of dividing by it. */
+typedef struct {
+    int value;
+    unsigned factor;
+} Divisor;
+
+/* An operand, and its place in shared memory, in its own elements. An item pitch of 0 keeps one copy
+   for the group. Threads are dealt over the `cells` of its largest window, in lines of `width`, and
+   over so many items `abreast`. */
 typedef struct {
     Matrix matrix;
     int by_rows, by_items; /* what lies closest in global memory */
-    int start, item_pitch, row_pitch;
+    int start, item_pitch, row_pitch, abreast;
+    Divisor cells, width;
+    int is_plain, lowest, highest; /* if it is dense and not mirrored, the range of i - j in use */
 } Piece;
 
 /* Piece 0 is the output. A block makes `rows` x `cols` of it, from `depth` columns at a time of
@@ -42,7 +47,7 @@ typedef struct {
     Piece pieces[VIEW_ROLES];
     Scalar alpha, beta;
     Index length; /* of the sums */
-    int rows, cols, depth, terms;
+    int rows, cols, depth, terms, fetches;
     unsigned tiles_across, tiles;
 } ProductsTask;
 
@@ -55,12 +60,12 @@ typedef struct {
     unsigned tiles;
 } TrianglesTask;
 
-/* The pieces are `a`, the transpose of `b`, and the pivots followed by a flag for failure. */
+/* The pieces are `a`, `b`, which continues its rows, and the pivots. So many `lanes` share an item. */
 typedef struct {
     Groups groups;
     Piece pieces[VIEW_ROLES];
     System job;
-    int cols; /* of `b` at a time */
+    int lanes;
 } SystemsTask;
 
 /* Lines go through shared memory if their pieces have a pitch. Otherwise `parts` threads in each of

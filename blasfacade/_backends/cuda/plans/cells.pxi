@@ -80,7 +80,7 @@ cdef int reduce_lines(Queue queue, const Job *job) except -1:
             n if n <= MAX_SHORT_LINE else 0,
         )
     if n <= MAX_SHORT_LINE:
-        room = share_room(queue, &task.groups, task.pieces, inputs, inputs, WARP)
+        room = share_room(queue, &task.groups, task.pieces, inputs, inputs, ITEM_THREADS, WARP)
         return queue.launch(kernel, total.dtype, 0, room.groups, 1, ITEM_THREADS, &task, room.size)
 
     task.pieces[0].item_pitch = 0

@@ -4,8 +4,6 @@ cdef extern from "items.h" nogil:
     enum:
         BATCH_AXES, GRID_AXES, ITEM_THREADS, LINE_THREADS, MAX_PANEL_THREADS
 
-    int ROWS_HELD(int order, Index size)
-
     ctypedef struct Grid:
         int axes
         unsigned shape[GRID_AXES]
@@ -17,10 +15,17 @@ cdef extern from "items.h" nogil:
         unsigned length
         Index steps[ROLES]
 
+    ctypedef struct Divisor:
+        int value
+        unsigned factor
+
     ctypedef struct Piece:
         Matrix matrix
         bint by_rows, by_items
-        int start, item_pitch, row_pitch
+        int start, item_pitch, row_pitch, abreast
+        Divisor cells, width
+        bint is_plain
+        int lowest, highest
 
     ctypedef struct FlatTask:
         Grid grid
@@ -115,22 +120,38 @@ cdef Index finish_groups(Groups *groups, Index size) noexcept:
     return size_of_grid(&groups.grid)
 
 
-cdef Piece piece_of(Matrix matrix, Index step, int rows, int cols) noexcept:
+cdef inline Divisor divisor(int value) noexcept:
+    return Divisor(value, (1u << 31) // max(value, 1) + 1)
+
+
+cdef Piece piece_of(Matrix matrix, Index step, int rows, int cols, bint mirror=False) noexcept:
     """For windows of that size, in items `step` bytes apart. Odd pitches avoid bank conflicts."""
     cdef const View *cells = &matrix.cells
     cdef bint by_rows = lies_by_rows(cells)
     cdef Index nearest = (cells.col_step if by_rows else cells.row_step) * item_size(cells.dtype)
-    return Piece(
-        matrix, by_rows != matrix.transposed, 0 < magnitude(step) < magnitude(nearest), 0,
-        rows * (cols | 1) | 1, cols | 1,
-    )
+    cdef Piece piece
+    piece.matrix, piece.by_rows = matrix, by_rows != matrix.transposed
+    piece.by_items = 0 < magnitude(step) < magnitude(nearest) and rows * cols > 1
+    piece.row_pitch, piece.item_pitch = cols | 1, rows * (cols | 1) | 1
+    piece.cells, piece.width = divisor(rows * cols), divisor(cols if piece.by_rows else rows)
+    piece.is_plain = matrix.storage == DENSE and not (mirror and matrix.structure != GENERAL)
+    piece.lowest, piece.highest = -INT_MAX, INT_MAX
+    if piece.is_plain and matrix.triangle == LOWER:
+        piece.lowest = matrix.unit_diagonal
+    elif piece.is_plain and matrix.triangle == UPPER:
+        piece.highest = -matrix.unit_diagonal
+    return piece
+
+
+cdef inline void deal_threads(Piece *piece, int threads) noexcept:
+    piece.abreast = WARP if piece.by_items else max(threads // max(piece.cells.value, 1), 1)
 
 
 cdef struct Room:
     Index groups, size
 
 cdef Room share_room(Queue queue, Groups *groups, Piece *pieces, int count, int first_input,
-                     Index unit) noexcept:
+                     int threads, Index unit) noexcept:
     """Give each block as many items as fit, in multiples of `unit`, but keep every processor busy.
 
     Of the pieces from `first_input` on, one copy is enough if the items share it.
@@ -147,6 +168,7 @@ cdef Room share_room(Queue queue, Groups *groups, Piece *pieces, int count, int 
     for k in range(count):
         size = item_size(pieces[k].matrix.cells.dtype)
         pieces[k].start = used // size
+        deal_threads(&pieces[k], threads)
         if k < first_input or groups.steps[k]:
             used += groups.size * pieces[k].item_pitch * size
         else:

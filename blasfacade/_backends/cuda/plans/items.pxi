@@ -6,7 +6,7 @@ cdef extern from "items.h" nogil:
         Piece pieces[VIEW_ROLES]
         Scalar alpha, beta
         Index length
-        int rows, cols, depth, terms
+        int rows, cols, depth, terms, fetches
         unsigned tiles_across, tiles
 
     ctypedef struct TrianglesTask:
@@ -21,28 +21,23 @@ cdef extern from "items.h" nogil:
         Groups groups
         Piece pieces[VIEW_ROLES]
         System job
-        int cols
+        int lanes
 
 
 cdef enum:
     MAX_TILE = 4  # of one thread
+    MAX_FIXED_ORDER = 8
     MAX_WINDOW = 32  # each side of it; a matrix that meets a vector has as many cells, in any shape
 
-# Sizes are not compiled in, so no run of shapes needs more instances than these.
-cdef list ORDERS = ["4", "8", "16", "32"]
+# No run of shapes needs more instances than these.
+cdef list ORDERS = [str(n) for n in (0, *range(2, MAX_FIXED_ORDER + 1))]
 cdef Kernel MULTIPLY_ITEMS = Kernel("item_products.cu", "multiply_items", ["1", "2", "3", "4"])
-cdef Kernel SWEEP_ITEMS = Kernel("item_triangles.cu", "sweep_items", ORDERS)
+cdef Kernel SWEEP_ITEMS = Kernel("item_triangles.cu", "sweep_items", ["8", "16", "32"])
 cdef Kernel MULTIPLY_BANDS = Kernel("item_triangles.cu", "multiply_bands")
-cdef Kernel LU_ITEMS = Kernel("item_factors.cu", "factor_items", [f"{n}, LU" for n in ORDERS])
-cdef Kernel CHOLESKY_ITEMS = Kernel(
-    "item_factors.cu", "factor_items", [f"{n}, CHOLESKY" for n in ORDERS]
-)
-cdef Kernel LU_PANELS = Kernel("item_factors.cu", "factor_panels")
+cdef Kernel LU_ITEMS = Kernel("item_factors.cu", "lu_items", ORDERS)
+cdef Kernel CHOLESKY_ITEMS = Kernel("item_factors.cu", "cholesky_items", ORDERS)
+cdef Kernel LU_PANELS = Kernel("item_factors.cu", "lu_panels")
 cdef Kernel AMEND_COLUMNS = Kernel("item_factors.cu", "amend_columns")
-
-
-cdef inline int order_variant(Index n) noexcept:
-    return max(bits_to_hold(n) - 2, 0)
 
 
 cdef int best_tile(const ProductsTask *task) noexcept:
@@ -62,6 +57,7 @@ cdef int multiply_items(Queue queue, const Job *job) except -1:
     cdef ProductsTask task
     cdef Matrix out, left
     cdef View right
+    cdef int threads = TUNE[2] or ITEM_THREADS
     task.terms = 1
     if job.kind == PRODUCT:
         out, left, right = general_matrix(job.product.y), job.product.a, transposed(job.product.x)
@@ -71,7 +67,7 @@ cdef int multiply_items(Queue queue, const Job *job) except -1:
         task.alpha, task.beta = job.update.alpha, job.update.beta
         task.terms = 1 if out.structure == GENERAL else job.update.rank
 
-    task.length = right.cols
+    task.length, task.fetches = right.cols, not is_host(&task.beta, 0) or TUNE[3]
     task.rows, task.cols = even_part(out.rows, MAX_WINDOW), even_part(out.cols, MAX_WINDOW)
     task.depth = even_part(task.length, MAX_WINDOW)
     if out.cols == 1 and lies_by_rows(&left.cells):
@@ -87,17 +83,17 @@ cdef int multiply_items(Queue queue, const Job *job) except -1:
 
     start_groups(&task.groups, &job.batch)
     task.pieces[0] = piece_of(out, task.groups.steps[0], task.rows, task.cols)
-    task.pieces[1] = piece_of(left, task.groups.steps[1], task.rows, task.depth)
+    task.pieces[1] = piece_of(left, task.groups.steps[1], task.rows, task.depth, True)
     task.pieces[2] = piece_of(general_matrix(right), task.groups.steps[2], task.cols, task.depth)
-    cdef Room room = share_room(queue, &task.groups, task.pieces, VIEW_ROLES, FIRST_INPUT, 1)
+    cdef Room room = share_room(queue, &task.groups, task.pieces, VIEW_ROLES, FIRST_INPUT, threads, 1)
     return queue.launch(MULTIPLY_ITEMS, right.dtype, best_tile(&task) - 1, room.groups * task.tiles,
-                        1, ITEM_THREADS, &task, room.size)
+                        1, threads, &task, room.size)
 
 
 cdef int sweep_items(Queue queue, const Job *job) except -1:
     cdef const Product *product = &job.product
     cdef TrianglesTask task
-    cdef int n = product.a.rows
+    cdef int n = product.a.rows, threads = TUNE[2] or ITEM_THREADS
     task.alpha, task.solve = product.alpha, product.solve
     task.is_upper = (product.a.triangle == UPPER) != product.a.transposed
     task.cols = even_part(product.y.cols, 2 * MAX_WINDOW)
@@ -107,9 +103,9 @@ cdef int sweep_items(Queue queue, const Job *job) except -1:
     task.pieces[0] = piece_of(columns, task.groups.steps[0], task.cols, n)
     task.pieces[1] = piece_of(product.a, task.groups.steps[1], n, n)
     task.pieces[1].item_pitch = n * (n + 1) // 2 | 1
-    cdef Room room = share_room(queue, &task.groups, task.pieces, 2, FIRST_INPUT, 1)
-    return queue.launch(SWEEP_ITEMS, product.dtype, order_variant(n), room.groups * task.tiles, 1,
-                        ITEM_THREADS, &task, room.size)
+    cdef Room room = share_room(queue, &task.groups, task.pieces, 2, FIRST_INPUT, threads, 1)
+    return queue.launch(SWEEP_ITEMS, product.dtype, max(bits_to_hold(n) - 3, 0),
+                        room.groups * task.tiles, 1, threads, &task, room.size)
 
 
 cdef int multiply_bands(Queue queue, const Job *job) except -1:
@@ -135,42 +131,43 @@ cdef int amend_columns(Queue queue, const Job *job) except -1:
     return launch_flat(queue, AMEND_COLUMNS, job.system.dtype, &task)
 
 
-cdef int factor_panels(Queue queue, SystemsTask *task) except -1:
-    cdef const View *a = &task.job.a
-    cdef Index size = (a.rows * (a.cols | 1) | 1) * item_size(a.dtype)
-    cdef bint fits = size <= MAX_GROUP_BYTES
-    task.pieces[0] = piece_of(general_matrix(a[0]), 0, a.rows * fits, a.cols)
-    task.pieces[0].item_pitch *= fits
-    cdef int threads = min(WARP * ceil_div(a.rows, WARP), <Index>MAX_PANEL_THREADS)
-    return queue.launch(LU_PANELS, a.dtype, 0, finish_groups(&task.groups, 1), 1, threads, task,
-                        size * fits)
-
-
 cdef int factor_items(Queue queue, const Job *job) except -1:
     cdef SystemsTask task
-    cdef System *system = &task.job
-    system[0] = job.system
-    start_groups(&task.groups, &job.batch)
-    if system.a.rows > system.a.cols:
-        return factor_panels(queue, &task)
-
-    cdef int n = system.a.rows, variant = order_variant(n), size = item_size(system.dtype)
-    cdef const Index *steps = task.groups.steps
+    cdef const System *system = &job.system
     cdef Matrix a = general_matrix(system.a)
+    cdef Index rows = a.rows, n = a.cols, size = item_size(system.dtype)
+    cdef int sides = system.b.cols if system.op == SOLVE else 0, threads = ITEM_THREADS
+    task.job = job.system
+    start_groups(&task.groups, &job.batch)
+    if (rows * (n | 1) + n) * size > MAX_GROUP_BYTES:
+        threads = min(WARP * ceil_div(rows, WARP), <Index>MAX_PANEL_THREADS)
+        return queue.launch(LU_PANELS, system.dtype, 0, finish_groups(&task.groups, 1), 1, threads,
+                            &task)
+
+    cdef const Index *steps = task.groups.steps
+    cdef Piece *pieces = task.pieces
     if system.op == CHOLESKY:
         a = general_matrix(system.a if system.triangle == LOWER else transposed(system.a))
         a.structure, a.triangle = TRIANGULAR, LOWER
-    task.cols = even_part(system.b.cols, max(n, 8)) if system.op == SOLVE else 0
-    task.pieces[0] = piece_of(a, steps[0], n, n)
-    task.pieces[1] = piece_of(general_matrix(transposed(system.b)), steps[1], task.cols, n)
-    task.pieces[2] = piece_of(general_matrix(transposed(system.pivots)), steps[2], 1, n + 1)
-    task.pieces[2].matrix.cells.dtype = INT32
+    pieces[0] = piece_of(a, steps[0], rows, n)
+    pieces[1] = piece_of(general_matrix(system.b), steps[1], n, sides)
+    pieces[2] = piece_of(general_matrix(transposed(system.pivots)), steps[2], 1, n)
+    pieces[0].row_pitch = (n + sides) | 1
+    pieces[0].item_pitch = (n * (n + 1) // 2 if system.op == CHOLESKY else rows * pieces[0].row_pitch) | 1
+    pieces[1].item_pitch = 0
 
-    cdef int lanes = (4 << variant) // ROWS_HELD(4 << variant, size), threads = ITEM_THREADS
-    cdef Index item_bytes = (task.pieces[0].item_pitch + task.pieces[1].item_pitch) * size
-    while threads > WARP and threads // lanes * item_bytes > GROUP_BYTES:
+    cdef int variant = n - 1 if rows == n <= MAX_FIXED_ORDER and not TUNE[0] else 0
+    cdef Index item_bytes = pieces[0].item_pitch * size
+    task.lanes = 1 if variant else TUNE[0] or min(1 << bits_to_hold(rows) >> 1, <int>WARP) or 1
+    while task.lanes < WARP and WARP // task.lanes * (item_bytes + 4 * (n | 1)) > MAX_GROUP_BYTES:
+        task.lanes, variant = 2 * task.lanes, 0
+    while threads > WARP and threads // task.lanes * item_bytes > GROUP_BYTES:
         threads //= 2
-    cdef int count = 1 if system.op == CHOLESKY else <int>VIEW_ROLES
-    cdef Room room = share_room(queue, &task.groups, task.pieces, count, count, threads // lanes)
+    cdef int count = VIEW_ROLES if system.op == LU else 1
+    cdef Room room = share_room(queue, &task.groups, pieces, count, count, threads,
+                                threads // task.lanes)
+    pieces[1].start, pieces[1].row_pitch = n, pieces[0].row_pitch
+    pieces[1].item_pitch = pieces[0].item_pitch
+    deal_threads(&pieces[1], threads)
     return queue.launch(CHOLESKY_ITEMS if system.op == CHOLESKY else LU_ITEMS, system.dtype,
                         variant, room.groups, 1, threads, &task, room.size)

@@ -1,4 +1,4 @@
-// Division, and one thread's pass over a small triangle.
+// Division that overflows or underflows only if its result does.
 #pragma once
 #include "bits.cuh"
 
@@ -24,24 +24,4 @@ template <class T> struct Inverse {
 template <class T> INLINE T divided(T number, T divisor) {
     if constexpr (is_complex<T>) return Inverse<T>(divisor).times(number);
     else return number / divisor;
-}
-
-// Multiplies a column by alpha and a lower triangle of order n, or its inverse. Elements of the
-// column, and those of each `row(i)`, are WAY apart.
-template <int ORDER, int WAY, class T, class Row>
-INLINE void sweep(int n, Row row, T *column, T alpha, bool solve, bool unit_diagonal) {
-    T known[ORDER];
-#pragma unroll
-    for (int i = 0; i < ORDER; i++) {
-        if (i == n) break;
-        const T *const cells = row(i);
-        const T given = scaled(alpha, column[WAY * i]);
-        T sum = {};
-#pragma unroll
-        for (int j = 0; j < i; j++) sum = mul_add(cells[WAY * j], known[j], sum);
-        if (solve) sum = unit_diagonal ? given - sum : divided(given - sum, cells[WAY * i]);
-        else sum = unit_diagonal ? given + sum : mul_add(cells[WAY * i], given, sum);
-        known[i] = solve ? sum : given;
-        column[WAY * i] = sum;
-    }
 }
