@@ -46,7 +46,8 @@ static inline int moves(const Batch *batch, int role) {
 }
 
 /* Small items are taken in groups, one in each lane of a register. A cell of scratch holds the same
-   element of them all. A stretch is of elements that are neighbours both there and in memory. */
+   element of them all. A stretch is of elements that are neighbours both there and in memory. Each
+   step is done for a round of groups at once, as tiny items would not repay its set-up. */
 enum { LANE_ORDER = MAX_SYSTEM };
 typedef struct { Index offset; int cell, length; } Stretch;
 typedef struct {
@@ -59,7 +60,8 @@ typedef struct {
 struct LanePlan {
     const Job *job;
     Placement of[ROLES];
-    int spare_cell; /* from here on there is room for the output, and for the first input */
+    int spare_cell; /* from here on there is room for the output, and for one cell more */
+    int pitch, groups; /* the cells of a group, and the most groups in a round */
 };
 
 /* A reduction of part of a line: its sum, or its top score and the first place of that. */

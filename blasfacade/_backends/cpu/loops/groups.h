@@ -2,28 +2,64 @@
 #pragma once
 
 #include "lanes.h"
+#ifndef HINT
+#define HINT 3
+#endif
 
-/* Lane k of a role is `apart[k]` bytes from the first, which has `moved` from the batch's start. */
+/* Memory that the next round will want: what is left of it, and the bytes to ask for at a time. */
+typedef struct { uintptr_t next, end; Index bite; } Ahead;
+
+/* Lane k of a role is `apart[k]` bytes from the first, which has `moved` from the batch's start.
+   Only a round whose lanes are evenly apart has several groups. */
 typedef struct {
     const LanePlan *plan;
     Cell *scratch;
+    Index pitch, extent; /* the cells of one group, and of all */
+    Index filled;        /* the largest extent of an earlier round */
     const Index *moved;
     Index (*apart)[LANES];
-    int is_first, is_even; /* in this scratch; whether the lanes are all one stride apart */
-} Group;
+    int is_even;
+    Index pauses;
+    Ahead ahead[VIEW_ROLES];
+} Round;
 
-INLINE Tile tile_of(const Group *group, int role) {
-    const Placement *of = &group->plan->of[role];
-    return (Tile){group->scratch + of->first_cell, of->down, of->across};
+/* The hardware does not see a stream in lanes that are read in turns, and a burst of requests would
+   stall. So every loop pauses now and then to make a few. */
+LOOP void look_ahead(Round *round) {
+    round->pauses++;
+    UNROLLED(role, VIEW_ROLES) {
+        Ahead *of = &round->ahead[role];
+        uintptr_t next = of->next, end = least(next + of->bite, of->end);
+        for (; next < end; next += CACHE_LINE) __builtin_prefetch((void *)next, 0, HINT);
+        of->next = next;
+    }
 }
 
-INLINE char *in_lane(const Group *group, int role, void *data, int lane) {
-    return (char *)data + group->moved[role] + group->apart[role][lane];
+INLINE Tile tile_of(const Round *round, int role) {
+    const Placement *of = &round->plan->of[role];
+    return (Tile){round->scratch + of->first_cell, of->down, of->across};
 }
 
-#define EACH_CELL(k, of)                                                                           \
-    for (const Stretch *s = (of)->stretches, *last = s + (of)->count; s < last; s++)               \
-        for (Index k = s->cell, end = k + s->length; k < end; k++)
+INLINE Cell *spare_cells(const Round *round) { return round->scratch + round->plan->spare_cell; }
+
+/* g is the first cell of each group. */
+#define EACH_GROUP(g)                                                                              \
+    for (Index g = 0, pitch = round->pitch, extent = round->extent; g < extent; g += pitch)
+
+/* The same, with `first` at the group's first item of a role whose data starts at `data`. */
+#define EACH_GROUP_AT(g, first, role, data)                                                        \
+    for (char *first = (char *)(data) + round->moved[role]; first; first = NULL)                   \
+        for (Index g = 0, pitch = round->pitch, extent = round->extent,                            \
+                   leap = LANES * round->apart[role][1];                                           \
+             g < extent; g += pitch, first += leap)
+
+#define EACH_STRETCH(s, role)                                                                      \
+    for (const Stretch *s = round->plan->of[role].stretches,                                       \
+                       *last = s + round->plan->of[role].count; s < last; s++)
+
+/* k counts from the role's tile in the first group. */
+#define EACH_CELL(k, g, role)                                                                      \
+    EACH_STRETCH(s, role) EACH_GROUP(g) for (Index k = g + s->cell, end = k + s->length; k < end; k++)
 
 /* Shuffles are cheapest within 16 bytes, so those are what is transposed. */
 enum { SQUARE = 16 / REAL_BYTES };
@@ -33,7 +69,7 @@ typedef float Quarter __attribute__((vector_size(16)));
 #define WEAVE(i, k) ((k) * LANES / 2 + (i) / 2 + (i) % 2 * LANES)
 
 INLINE void transpose_squares(Pack rows[SQUARE]) {
-    UNROLLED(round, SQUARE / 2) {
+    UNROLLED(pass, SQUARE / 2) {
         Pack old[SQUARE];
         UNROLLED(k, SQUARE) old[k] = rows[k];
         UNROLLED(k, SQUARE / 2) {
@@ -96,48 +132,55 @@ INLINE void move_adjacent(Cell *cell, Number *numbers, int writes) {
     }
 }
 
-INLINE void move_role_of(const Group *group, int role, int writes) {
-    const Placement *of = &group->plan->of[role];
-    Cell *cells = group->scratch + of->first_cell;
-    char *data = of->data + group->moved[role];
+enum { MOVES_BETWEEN_PAUSES = 8 };
+
+INLINE void move_lanes(Round *round, int role, int writes) {
+    Cell *cells = tile_of(round, role).data;
+    char *data = round->plan->of[role].data;
     Index apart[LANES] = {0};
-    UNROLLED(k, LANES - 1) apart[k + 1] = group->apart[role][k + 1];
-    if (group->is_even && apart[1] == sizeof(Number)) {
-        EACH_CELL(k, of) {
-            Number *numbers = (Number *)(data + s->offset) + (k - s->cell);
-            prefetch(numbers, 4 * CACHE_LINE / sizeof(Number));
-            move_adjacent(cells + k, numbers, writes);
-        }
+    UNROLLED(k, LANES - 1) apart[k + 1] = round->apart[role][k + 1];
+    if (round->is_even && apart[1] == sizeof(Number)) {
+        Index lead = most(round->plan->groups * LANES, 4 * CACHE_LINE / sizeof(Number));
+        EACH_STRETCH(s, role) for (Index k = 0; k < s->length; k++)
+            EACH_GROUP_AT(g, first, role, data + s->offset) {
+                prefetch((Number *)first, lead);
+                move_adjacent(cells + g + s->cell + k, (Number *)first + k, writes);
+            }
         return;
     }
-    for (const Stretch *s = of->stretches, *last = s + of->count; s < last; s++) {
-        Pack *packs = (Pack *)(cells + s->cell);
-        char *first = data + s->offset;
+    Index work = 0;
+    EACH_STRETCH(s, role) {
         Index reals = s->length * PARTS;
         IN_PIECES(i, reals, SQUARE,
-                  if (writes) write_reals(packs + i, first + i * REAL_BYTES, apart, count);
-                  else read_reals(packs + i, first + i * REAL_BYTES, apart, count));
+            EACH_GROUP_AT(g, first, role, data + s->offset + i * REAL_BYTES) {
+                Pack *packs = (Pack *)(cells + g + s->cell) + i;
+                if (writes) write_reals(packs, first, apart, count);
+                else read_reals(packs, first, apart, count);
+                work++;
+            }
+            if (work >= MOVES_BETWEEN_PAUSES) look_ahead(round), work = 0);
     }
 }
 
-LOOP void scatter(const Group *group, int role) { move_role_of(group, role, 1); }
+LOOP void scatter(Round *round, int role) { move_lanes(round, role, 1); }
 
-LOOP void read_role(const Group *group, int role) {
-    const Placement *of = &group->plan->of[role];
-    Cell *cells = group->scratch + of->first_cell;
-    move_role_of(group, role, 0);
-    if (PARTS == 2 && of->conj) EACH_CELL(k, of) cells[k].IM = -cells[k].IM;
+LOOP void read_role(Round *round, int role) {
+    Cell *cells = tile_of(round, role).data;
+    move_lanes(round, role, 0);
+    if (PARTS == 2 && round->plan->of[role].conj) EACH_CELL(k, g, role) cells[k].IM = -cells[k].IM;
 }
 
 /* Returns 0 if scratch has the role already, as it is shared. */
-INLINE int gather(const Group *group, int role) {
-    if (group->plan->of[role].is_shared && !group->is_first) return 0;
-    return read_role(group, role), 1;
+INLINE int gather(Round *round, int role) {
+    if (round->plan->of[role].is_shared && round->extent <= round->filled) return 0;
+    return read_role(round, role), 1;
 }
 
-INLINE Cell gather_factor(const Group *group, int role, const Scalar *factor) {
-    Cell *cell = tile_of(group, role).data;
-    if (factor->device) gather(group, role);
-    else if (group->is_first) *cell = constant(factor->re, factor->im);
-    return *cell;
+LOOP void gather_factors(Round *round) {
+    for (int role = FIRST_FACTOR; role < ROLES; role++) {
+        const Scalar *factor = factor_in((Job *)round->plan->job, role);
+        if (factor->device) gather(round, role);
+        else if (round->extent > round->filled)
+            EACH_GROUP(g) tile_of(round, role).data[g] = constant(factor->re, factor->im);
+    }
 }

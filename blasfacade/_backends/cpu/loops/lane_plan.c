@@ -3,8 +3,8 @@
 
 #include "batch.h"
 
-/* A register of any of the loops that take lanes is no wider than this. */
-enum { WIDEST_BYTES = 32 };
+/* Scratch shares the first-level cache with this round's items and the next one's. */
+enum { ROUND_BYTES = 12 << 10, MAX_GROUPS = 32 };
 
 static int is_small(const View *v) { return v->rows <= LANE_ORDER && v->cols <= LANE_ORDER; }
 
@@ -85,11 +85,13 @@ static int run_groups(const Job *job, int dtype) {
         all.plan.of[role].first_cell = cells, all.plan.of[role].is_shared = !moves(&job->batch, role);
         cells += most(matrices[role].rows * matrices[role].cols, 1);
     }
-    all.plan.spare_cell = cells;
-    Index groups = ceil_div(all.items, all.loops->lanes), bytes = cells * size * all.loops->lanes;
-    Index room = (cells + all.plan.of[SECOND_INPUT].first_cell) * WIDEST_BYTES << is_complex(dtype);
+    Index groups = ceil_div(all.items, all.loops->lanes), cell_bytes = size * all.loops->lanes;
+    Index pitch = (cells + all.plan.of[FIRST_INPUT].first_cell + 1) | 1; /* odd, for the cache */
+    Index bytes = cells * cell_bytes, fitting = most(ROUND_BYTES / (pitch * cell_bytes), 1);
+    all.plan.spare_cell = cells, all.plan.pitch = pitch;
+    all.plan.groups = least(fitting, least(groups, MAX_GROUPS));
+    all.room = (all.plan.groups * pitch * cell_bytes + 2 * CACHE_LINE) & -CACHE_LINE;
     int threads = threads_for(groups, bytes);
-    all.room = (room + 2 * CACHE_LINE) & -CACHE_LINE;
     char *memory = malloc(cells * sizeof(Stretch) + threads * all.room + CACHE_LINE);
     if (!memory) return -1;
     all.scratch = memory + cells * sizeof(Stretch);

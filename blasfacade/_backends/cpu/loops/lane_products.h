@@ -15,15 +15,20 @@ INLINE void block_sums(Cell *sums, Tile a, Tile x, int rows, int cols, Index dep
 }
 
 /* y = A X, in at least its `triangle`. */
-LOOP void multiply_tiles(const Tile *tiles, Index rows, Index cols, Index depth, int triangle) {
+LOOP void multiply_tiles(Round *round, const Tile *tiles, Index rows, Index cols, Index depth,
+                         int triangle) {
     const Tile y = tiles[0], a = tiles[1], x = tiles[2];
     IN_PIECES(j, cols, BLOCK_COLS,
         enum { width = count };
         Index top = triangle == LOWER ? j : 0, n = (triangle == UPPER ? j + width : rows) - top;
         IN_PIECES(i, n, BLOCK_ROWS,
-            Cell sums[BLOCK_ROWS * BLOCK_COLS];
-            block_sums(sums, corner(a, top + i, 0), corner(x, 0, j), count, width, depth);
-            UNROLLED(r, count) UNROLLED(c, width) *at(y, top + i + r, j + c) = sums[r * width + c]));
+            look_ahead(round);
+            Tile block = corner(y, top + i, j), left = corner(a, top + i, 0), right = corner(x, 0, j);
+            EACH_GROUP(g) {
+                Cell sums[BLOCK_ROWS * BLOCK_COLS];
+                block_sums(sums, shifted(left, g), shifted(right, g), count, width, depth);
+                UNROLLED(r, count) UNROLLED(c, width) at(block, r, c)[g] = sums[r * width + c];
+            }));
 }
 
 /* A matrix with so many diagonals on each side of the main one. The rest takes no part, as even a
@@ -31,20 +36,24 @@ LOOP void multiply_tiles(const Tile *tiles, Index rows, Index cols, Index depth,
 typedef struct { Tile cells; Index rows, cols, below, above; int unit; } Banded;
 
 /* y = A X, which are apart. */
-LOOP void multiply_band(const Banded *a, Tile y, Tile x, Index cols) {
+LOOP void multiply_band(Round *round, const Banded *a, Tile y, Tile x, Index cols) {
     for (Index i = 0; i < a->rows; i++) {
         Index first = most(i - a->below, 0), end = least(i + a->above + 1, a->cols);
         if (a->unit) a->below ? end-- : first++;
         first = least(first, end);
-        IN_PIECES(j, cols, BLOCK_ROWS,
+        look_ahead(round);
+        IN_PIECES(j, cols, BLOCK_ROWS, EACH_GROUP(g) {
             Cell sums[BLOCK_ROWS];
-            block_sums(sums, corner(a->cells, i, first), corner(x, first, j), 1, count, end - first);
-            UNROLLED(c, count) *at(y, i, j + c) = a->unit ? plus(sums[c], *at(x, i, j + c)) : sums[c]);
+            Tile row = shifted(corner(a->cells, i, first), g), right = shifted(corner(x, 0, j), g);
+            block_sums(sums, row, corner(right, first, 0), 1, count, end - first);
+            if (a->unit) UNROLLED(c, count) sums[c] = plus(sums[c], *at(right, i, c));
+            UNROLLED(c, count) at(y, i, j + c)[g] = sums[c];
+        });
     }
 }
 
 /* y = inverse(A) y. The terms come in the order in which they were found, so few must wait. */
-LOOP void substitute_lanes(const Banded *band, const Tile *unknowns, Index cols) {
+LOOP void substitute_lanes(Round *round, const Banded *band, const Tile *unknowns, Index cols) {
     Tile a = band->cells, y = *unknowns;
     Index n = band->rows, reach = band->below + band->above;
     if (band->above) {
@@ -53,34 +62,37 @@ LOOP void substitute_lanes(const Banded *band, const Tile *unknowns, Index cols)
     }
     for (Index i = 0, unit = band->unit; i < n; i++) {
         Index first = most(i - reach, 0);
-        Divisor by = divisor(unit ? constant(1, 0) : *at(a, i, i));
-        IN_PIECES(j, cols, 4,
+        IN_PIECES(j, cols, 4, look_ahead(round); EACH_GROUP(g) {
+            Tile row = shifted(corner(a, i, 0), g), x = shifted(corner(y, 0, j), g);
             Cell rest[4];
-            UNROLLED(c, count) rest[c] = *at(y, i, j + c);
+            UNROLLED(c, count) rest[c] = *at(x, i, c);
             for (Index k = first; k < i; k++)
-                UNROLLED(c, count) rest[c] = minus_product(rest[c], *at(a, i, k), *at(y, k, j + c));
-            if (unit) UNROLLED(c, count) *at(y, i, j + c) = rest[c];
-            else UNROLLED(c, count) put_quotient(at(y, i, j + c), rest[c], &by));
+                UNROLLED(c, count) rest[c] = minus_product(rest[c], *at(row, 0, k), *at(x, k, c));
+            if (unit) UNROLLED(c, count) *at(x, i, c) = rest[c];
+            else {
+                Divisor by = divisor(*at(row, 0, i));
+                UNROLLED(c, count) put_quotient(at(x, i, c), rest[c], &by);
+            }
+        });
     }
 }
 
 /* output = alpha sums + beta output, without the terms whose factor is 0. */
-INLINE void add_to_output(const Group *group, const Cell *sums, Cell alpha, Cell beta) {
-    const Placement *of = &group->plan->of[OUTPUT];
-    Cell *y = tile_of(group, OUTPUT).data, zero = constant(0, 0);
-    Mask no_sums = is_value(alpha, 0), no_old = is_value(beta, 0), same = is_value(beta, 1);
-    if (!bits_of(~no_old | no_sums)) {
-        EACH_CELL(k, of) y[k] = scaled(alpha, sums[k]);
-        return;
-    }
-    if (bits_of(~no_old)) read_role(group, OUTPUT);
-    if (!bits_of(~same | no_sums | ~is_value(alpha, 1))) {
-        EACH_CELL(k, of) y[k] = plus(y[k], sums[k]);
-        return;
-    }
-    EACH_CELL(k, of) {
-        Cell old = either(no_old, zero, either(same, y[k], scaled(beta, y[k])));
-        y[k] = either(no_sums, old, plus(old, scaled(alpha, sums[k])));
+LOOP void add_to_output(Round *round, const Cell *sums, int has_alpha_already) {
+    const Scalar *alpha = factor_in((Job *)round->plan->job, FIRST_FACTOR);
+    const Scalar *beta = factor_in((Job *)round->plan->job, SECOND_FACTOR);
+    const Cell *alphas = tile_of(round, FIRST_FACTOR).data, *betas = tile_of(round, SECOND_FACTOR).data;
+    const Cell zero = constant(0, 0), by = has_alpha_already ? constant(1, 0) : *alphas;
+    Cell *y = tile_of(round, OUTPUT).data;
+    if (!is_host(beta, 0)) read_role(round, OUTPUT);
+    if (!alpha->device && is_host(beta, 0)) EACH_CELL(k, g, OUTPUT) y[k] = scaled(by, sums[k]);
+    else if (!alpha->device && is_host(beta, 1))
+        EACH_CELL(k, g, OUTPUT) y[k] = plus(y[k], scaled(by, sums[k]));
+    else EACH_CELL(k, g, OUTPUT) {
+        Cell old = either(is_value(betas[g], 1), y[k], scaled(betas[g], y[k]));
+        Cell term = has_alpha_already ? sums[k] : scaled(alphas[g], sums[k]);
+        old = either(is_value(betas[g], 0), zero, old);
+        y[k] = either(is_value(alphas[g], 0), old, plus(old, term));
     }
 }
 
@@ -101,31 +113,30 @@ INLINE void mirror(Tile a, Index n, Index reach, int hermitian) {
     }
 }
 
-INLINE void product_lanes(const Group *group, const Product *job) {
+LOOP void product_lanes(Round *round, const Product *job) {
     const Matrix *matrix = &job->a;
-    Cell alpha = gather_factor(group, FIRST_FACTOR, &job->alpha);
-    Cell beta = gather_factor(group, SECOND_FACTOR, &job->beta);
-    Tile y = tile_of(group, OUTPUT), cells = tile_of(group, FIRST_INPUT);
-    Tile x = matrix->structure == TRIANGULAR ? y : tile_of(group, SECOND_INPUT), sums = y;
+    int in_place = matrix->structure == TRIANGULAR;
+    int is_plain = is_host(&job->alpha, 1) && is_host(&job->beta, 0) && (job->solve || !in_place);
+    Tile y = tile_of(round, OUTPUT), cells = tile_of(round, FIRST_INPUT), sums = y;
+    Tile x = in_place ? y : tile_of(round, SECOND_INPUT);
     Banded a = banded(cells, matrix);
-    int is_plain = is_host(&job->alpha, 1) && is_host(&job->beta, 0);
-    if (gather(group, FIRST_INPUT) && matrix->structure != GENERAL && matrix->structure != TRIANGULAR)
-        mirror(matrix->triangle == LOWER ? cells : turned(cells), a.rows, a.below,
-               matrix->structure == HERMITIAN);
-    gather(group, matrix->structure == TRIANGULAR ? OUTPUT : SECOND_INPUT);
+    if (!is_plain) gather_factors(round);
+    if (gather(round, FIRST_INPUT) && matrix->structure != GENERAL && !in_place)
+        EACH_GROUP(g) mirror(shifted(matrix->triangle == LOWER ? cells : turned(cells), g), a.rows,
+                             a.below, matrix->structure == HERMITIAN);
+    gather(round, in_place ? OUTPUT : SECOND_INPUT);
     if (job->solve) {
-        if (!is_plain) EACH_CELL(k, &group->plan->of[OUTPUT]) y.data[k] = scaled(alpha, y.data[k]);
-        substitute_lanes(&a, &y, job->y.cols);
-        alpha = either(is_value(alpha, 0), constant(0, 0), constant(1, 0));
+        const Cell *alphas = tile_of(round, FIRST_FACTOR).data;
+        if (!is_plain) EACH_CELL(k, g, OUTPUT) y.data[k] = scaled(alphas[g], y.data[k]);
+        substitute_lanes(round, &a, &y, job->y.cols);
+        if (job->alpha.device) add_to_output(round, y.data, 1);
     } else {
-        if (matrix->structure == TRIANGULAR) is_plain = 0;
-        if (!is_plain) sums.data = group->scratch + group->plan->spare_cell;
-        if (matrix->structure == TRIANGULAR || matrix->storage == BAND)
-            multiply_band(&a, sums, x, job->y.cols);
-        else multiply_tiles((Tile[]){sums, a.cells, x}, a.rows, job->y.cols, a.cols, FULL);
+        if (!is_plain) sums.data = spare_cells(round);
+        if (in_place || matrix->storage == BAND) multiply_band(round, &a, sums, x, job->y.cols);
+        else multiply_tiles(round, (Tile[]){sums, a.cells, x}, a.rows, job->y.cols, a.cols, FULL);
+        if (!is_plain) add_to_output(round, sums.data, 0);
     }
-    if (!is_plain) add_to_output(group, sums.data, alpha, beta);
-    scatter(group, OUTPUT);
+    scatter(round, OUTPUT);
 }
 
 /* The sums of a rank-2 update are alpha x adjoint(y), and the adjoint of that. */
@@ -138,29 +149,30 @@ INLINE void add_mirrored(Tile sums, Index n, Cell alpha, int hermitian) {
         }
 }
 
-INLINE void update_lanes(const Group *group, const Update *job) {
-    Cell alpha = gather_factor(group, FIRST_FACTOR, &job->alpha);
-    Cell beta = gather_factor(group, SECOND_FACTOR, &job->beta);
-    Tile a = tile_of(group, OUTPUT), x = tile_of(group, FIRST_INPUT), y = x;
-    Tile sums = {group->scratch + group->plan->spare_cell, a.down, a.across};
+LOOP void update_lanes(Round *round, const Update *job) {
+    const Cell *alphas = tile_of(round, FIRST_FACTOR).data, *betas = tile_of(round, SECOND_FACTOR).data;
+    Tile a = tile_of(round, OUTPUT), x = tile_of(round, FIRST_INPUT), y = x;
+    Tile sums = {spare_cells(round), a.down, a.across};
     Index n = job->a.rows, depth = job->x.cols;
     int general = job->a.structure == GENERAL, has_y = general || job->rank == 2;
     int hermitian = PARTS == 2 && job->a.structure == HERMITIAN;
-    int is_new = gather(group, FIRST_INPUT);
-    if (has_y) is_new = gather(group, SECOND_INPUT), y = tile_of(group, SECOND_INPUT);
+    gather_factors(round);
+    int is_new = gather(round, FIRST_INPUT);
+    if (has_y) is_new = gather(round, SECOND_INPUT), y = tile_of(round, SECOND_INPUT);
     if (hermitian) {
         const Cell *given = y.data;
-        y.data = tile_of(group, SECOND_INPUT).data;
-        for (Index k = 0; is_new && k < n * depth; k++) y.data[k] = conjugated(given[k]);
+        y.data = tile_of(round, SECOND_INPUT).data;
+        if (is_new) EACH_CELL(k, g, FIRST_INPUT) y.data[k] = conjugated(given[k]);
     }
-    multiply_tiles((Tile[]){sums, x, turned(y)}, n, job->a.cols, depth,
+    multiply_tiles(round, (Tile[]){sums, x, turned(y)}, n, job->a.cols, depth,
                    has_y ? FULL : job->a.triangle);
-    Mask untouched = is_value(alpha, 0) & is_value(beta, 1);
-    if (has_y && !general) {
-        add_mirrored(job->a.triangle == LOWER ? sums : turned(sums), n, alpha, hermitian);
-        alpha = either(is_value(alpha, 0), constant(0, 0), constant(1, 0));
+    if (has_y && !general)
+        EACH_GROUP(g) add_mirrored(shifted(job->a.triangle == LOWER ? sums : turned(sums), g), n,
+                                   alphas[g], hermitian);
+    add_to_output(round, sums.data, has_y && !general);
+    if (hermitian) EACH_GROUP(g) {
+        Mask untouched = is_value(alphas[g], 0) & is_value(betas[g], 1);
+        for (Index j = 0; j < n; j++) at(a, j, j)[g].IM = keep(at(a, j, j)[g].IM, untouched);
     }
-    add_to_output(group, sums.data, alpha, beta);
-    for (Index j = 0; hermitian && j < n; j++) at(a, j, j)->IM = keep(at(a, j, j)->IM, untouched);
-    scatter(group, OUTPUT);
+    scatter(round, OUTPUT);
 }

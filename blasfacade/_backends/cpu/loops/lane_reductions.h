@@ -12,46 +12,49 @@ INLINE void keep_top(Pack *top, Mask *places, Pack scores, Index place) {
     *places = (Mask)choose(better, (Pack)all_lanes(place), (Pack)*places);
 }
 
-LOOP void norm_alone(const Group *group, const Reduction *job, int lane) {
-    Reduction alone = *job;
-    alone.x.data = in_lane(group, FIRST_INPUT, job->x.data, lane);
-    alone.result = in_lane(group, OUTPUT, job->result, lane);
-    reduction(&alone);
+LOOP void norms_alone(const Round *round, const Reduction *job, Index group, unsigned lanes) {
+    for (; lanes; lanes &= lanes - 1) {
+        Reduction alone = *job;
+#define OF_LANE(role)                                                                              \
+    round->moved[role] + group * LANES * round->apart[role][1] + round->apart[role][__builtin_ctz(lanes)]
+        alone.x.data += OF_LANE(FIRST_INPUT), alone.result = (char *)job->result + OF_LANE(OUTPUT);
+        reduction(&alone);
+    }
 }
 
 /* For short lines. */
-INLINE void reduction_lanes(const Group *group, const Reduction *job) {
-    const Cell *x = tile_of(group, FIRST_INPUT).data, *y = tile_of(group, SECOND_INPUT).data;
-    Index n = job->x.rows;
-    gather(group, FIRST_INPUT);
+LOOP void reduction_lanes(Round *round, const Reduction *job) {
+    const Cell *x = tile_of(round, FIRST_INPUT).data, *y = tile_of(round, SECOND_INPUT).data;
+    const Index *apart = round->apart[OUTPUT], n = job->x.rows;
+    gather(round, FIRST_INPUT);
     if (job->op == DOT) {
-        Cell sum = constant(0, 0);
-        gather(group, SECOND_INPUT);
-        for (Index i = 0; i < n; i++) sum = plus_product(sum, x[i], y[i]);
-        *tile_of(group, OUTPUT).data = sum;
-        return scatter(group, OUTPUT);
-    }
-    char *results = (char *)job->result + group->moved[OUTPUT];
-    const Index *apart = group->apart[OUTPUT];
-    if (job->op == IAMAX || job->op == IAMIN) {
+        gather(round, SECOND_INPUT);
+        EACH_GROUP(g) {
+            Cell sum = constant(0, 0);
+            for (Index i = g; i < g + n; i++) sum = plus_product(sum, x[i], y[i]);
+            tile_of(round, OUTPUT).data[g] = sum;
+        }
+        scatter(round, OUTPUT);
+    } else if (job->op == IAMAX || job->op == IAMIN) {
         Real sign = job->op == IAMAX ? 1 : -1;
-        Pack top = sign * size_of(x[0]);
-        Mask places = {0};
-        for (Index i = 1; i < n; i++) keep_top(&top, &places, sign * size_of(x[i]), i);
-        UNROLLED(k, LANES) *(Index *)(results + apart[k]) = places[k];
-        return;
+        EACH_GROUP_AT(g, results, OUTPUT, job->result) {
+            Pack top = sign * size_of(x[g]);
+            Mask places = {0};
+            for (Index i = 1; i < n; i++) keep_top(&top, &places, sign * size_of(x[g + i]), i);
+            UNROLLED(k, LANES) *(Index *)(results + apart[k]) = places[k];
+        }
+    } else EACH_GROUP_AT(g, results, OUTPUT, job->result) {
+        Pack sum = spread(0), squares = sum;
+        for (Index i = g; i < g + n; i++) {
+            sum += size_of(x[i]);
+            squares += PARTS == 1 ? x[i].RE * x[i].RE : x[i].RE * x[i].RE + x[i].IM * x[i].IM;
+        }
+        unsigned unsafe = bits_of((squares > (Real)SAFE) | ((squares < (Real)(1 / SAFE)) & (sum != 0)));
+        if (job->op == NRM2) sum = square_roots(squares);
+        if (round->is_even && apart[1] == REAL_BYTES) memcpy(results, &sum, sizeof sum);
+        else UNROLLED(k, LANES) *(Real *)(results + apart[k]) = sum[k];
+        if (job->op == NRM2 && unsafe) norms_alone(round, job, g / pitch, unsafe);
     }
-    Pack sum = spread(0), squares = sum;
-    for (Index i = 0; i < n; i++) {
-        sum += size_of(x[i]);
-        squares += PARTS == 1 ? x[i].RE * x[i].RE : x[i].RE * x[i].RE + x[i].IM * x[i].IM;
-    }
-    Mask unsafe = (squares > (Real)SAFE) | ((squares < (Real)(1 / SAFE)) & (sum != 0));
-    if (job->op == NRM2) sum = square_roots(squares);
-    if (group->is_even && apart[1] == REAL_BYTES) memcpy(results, &sum, sizeof sum);
-    else UNROLLED(k, LANES) *(Real *)(results + apart[k]) = sum[k];
-    for (unsigned left = job->op == NRM2 ? bits_of(unsafe) : 0; left; left &= left - 1)
-        norm_alone(group, job, __builtin_ctz(left));
 }
 
 /* The rows that are summed in the dtype's precision, and streamed together. */

@@ -13,6 +13,7 @@ typedef struct { Cell *data; Index down, across; } Tile;
 
 INLINE Cell *at(Tile of, Index i, Index j) { return of.data + i * of.down + j * of.across; }
 INLINE Tile corner(Tile of, Index i, Index j) { return (Tile){at(of, i, j), of.down, of.across}; }
+INLINE Tile shifted(Tile of, Index cells) { return (Tile){of.data + cells, of.down, of.across}; }
 INLINE Tile turned(Tile of) { return (Tile){of.data, of.across, of.down}; }
 
 INLINE Cell cell_of(Pack re, Pack im) {

@@ -4,9 +4,9 @@
 
 #include "batch.h"
 
-/* A few lines that fill their rows are folded into rows of about this many numbers. The fold is a
+/* A few lines that fill their rows are folded into rows of about this many bytes. The fold is a
    multiple of any register's length. */
-enum { FOLDED_WIDTH = 256, FOLD_UNIT = 8 };
+enum { FOLDED_BYTES = 384, FOLD_UNIT = 8, LONG_LINE = 256 };
 /* Lines are cut into segments until there are this many units of work, unless they would be short.
    Neither depends on the number of threads. */
 enum { ENOUGH_UNITS = 2 * MAX_THREADS, SEGMENT_BYTES = 1 << 18, MAX_SEGMENT = 1 << 30 };
@@ -81,8 +81,8 @@ int reduce_side_by_side(const Job *job) {
     int is_filled = total->x.row_step * size == lines * last_stride(&all, FIRST_INPUT);
     if (total->op == DOT)
         is_filled &= total->y.row_step * size == lines * last_stride(&all, SECOND_INPUT);
-    if (is_filled && n >= FOLDED_WIDTH && lines * FOLD_UNIT <= MAX_TALLIES)
-        all.fold = most(FOLDED_WIDTH / lines / FOLD_UNIT, 1) * FOLD_UNIT;
+    if (is_filled && n >= LONG_LINE && lines * FOLD_UNIT <= MAX_TALLIES)
+        all.fold = most(FOLDED_BYTES / (lines * size * FOLD_UNIT), 1) * FOLD_UNIT;
     Index blocks = items_in(&job->batch) / lines * all.blocks;
     Index rows = most(ceil_div(n, ceil_div(ENOUGH_UNITS, blocks)), SEGMENT_BYTES / (width * size));
     all.segment = ceil_div(least(rows, MAX_SEGMENT), all.fold) * all.fold;
