@@ -5,8 +5,11 @@
 #include "loops/batch.h"
 #include "number.h"
 
-/* Beyond these orders the vendor is ahead of the lanes: item by item, and with a shared matrix. */
-enum { LANES_WIN = 20, LANES_WIN_SHARED = 8 };
+/* Beyond this order the vendor is ahead of the lanes if it takes the whole batch in one product, or
+   if too few items leave most lanes empty. */
+enum { TINY_ORDER = 5, FEW_ITEMS = 3 };
+/* From this size on, a rank-1 update is too little work to repay the move into lanes. */
+enum { WIDE_UPDATE_BYTES = 1024 };
 /* From this many elements on, the loops for one matrix or line repay their set-up. */
 enum { LARGE_ITEM = 1024 };
 /* OpenBLAS keeps a real gemm of up to this many multiplications, and a complex one of an eighth as
@@ -21,15 +24,17 @@ static Index order_of(const Job *job) {
 void route_batch(const Job *job, int vendor_only, Route *route) {
     route->way = OWN, route->takes_batch = 0;
     if (job->kind != PRODUCT && job->kind != UPDATE) return;
-    int is_small = fits_lanes(job), must_try = vendor_only || !is_small;
-    if (!must_try && order_of(job) <= LANES_WIN_SHARED) return;
+    int is_small = fits_lanes(job), prefers_lanes = is_small && !vendor_only;
+    if (prefers_lanes && order_of(job) <= TINY_ORDER) return;
     lower(job, &scipy_limits, route);
-    if (route->takes_batch && is_safe_for_openblas(&route->call)) return;
-    if (route->takes_batch) route->way = OWN, route->takes_batch = 0;
-    else if (route->way != VENDOR && is_small) route->way = OWN;
+    if (prefers_lanes && items_in(&job->batch) > FEW_ITEMS) {
+        if (!route->takes_batch || job->product.a.structure != GENERAL)
+            route->way = OWN, route->takes_batch = 0;
+    } else if (route->takes_batch) {
+        if (!is_safe_for_openblas(&route->call)) route->way = OWN, route->takes_batch = 0;
+    } else if (is_small && route->way != VENDOR) route->way = OWN;
     else if (!is_level3(job) && !vendor_only) route->way = OWN;
     else if (!is_level3(job)) avoid_staging(route, vendor_only);
-    else if (!must_try && order_of(job) <= LANES_WIN) route->way = OWN;
 }
 
 static void convert(const Conversion *job) {
@@ -136,8 +141,14 @@ static int is_elementwise(const Map *job) {
     return job->z.rows * job->z.cols < LARGE_ITEM;
 }
 
+static int is_wide_update(const Job *job) {
+    const View *a = &job->update.a.cells;
+    return job->kind == UPDATE && job->update.a.structure == GENERAL &&
+           (a->row_step == 1 || a->col_step == 1) && bytes_of(a, a->dtype) >= WIDE_UPDATE_BYTES;
+}
+
 int run_batch(const Job *job, int vendor_only, const Route *route) {
-    if (route->way != VENDOR && fits_lanes(job)) return run_in_lanes(job);
+    if (route->way != VENDOR && fits_lanes(job) && !is_wide_update(job)) return run_in_lanes(job);
     if (!job->batch.axes) return run_item((Job *)job, 0, 1);
     if (job->kind == MAP && is_elementwise(&job->map)) return map_in_blocks(job), 0;
     if (job->kind == REDUCTION && has_lines_side_by_side(job)) return reduce_side_by_side(job);

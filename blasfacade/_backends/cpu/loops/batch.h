@@ -60,7 +60,7 @@ typedef struct {
 struct LanePlan {
     const Job *job;
     Placement of[ROLES];
-    int spare_cell; /* from here on there is room for the output, and for one cell more */
+    int spare_cell; /* from here on there is room for the output, or for `info` and pivots */
     int pitch, groups; /* the cells of a group, and the most groups in a round */
 };
 

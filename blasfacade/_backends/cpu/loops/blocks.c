@@ -15,7 +15,8 @@ typedef struct {
     Index offsets[ROLES][BLOCK];
 } Blocks;
 
-static void copy_block(char *line, char *data, const Index *offsets, Index n, Index size, int back) {
+static void copy_block(char *line, char *data, const Index *offsets, Index n, Index size,
+                       int back) {
 #define COPY_EACH(bytes)                                                                           \
     if (size == bytes && back)                                                                     \
         for (Index k = 0; k < n; k++) memcpy(data + offsets[k], line + k * bytes, bytes);          \
@@ -51,8 +52,10 @@ static void map_blocks(void *context, int rank, Index first, Index end) {
                     copy_block(line, data[role], all->offsets[role], n, size, 0), counts[role] = n;
                 copied[role] = data[role];
             }
-            if (role < VIEW_ROLES) *views[role] = (View){line, n, 1, 1, n, views[role]->conj, map.dtype};
-            else if (all->has_factors) (role == FIRST_FACTOR ? &map.alpha : &map.beta)->device = line;
+            if (role < VIEW_ROLES)
+                *views[role] = (View){line, n, 1, 1, n, views[role]->conj, map.dtype};
+            else if (all->has_factors)
+                (role == FIRST_FACTOR ? &map.alpha : &map.beta)->device = line;
         }
         (all->has_factors ? loops->map_with_factors : loops->map)(&map);
         for (int role = 0; role <= written; role++)
@@ -64,10 +67,11 @@ static void map_blocks(void *context, int rank, Index first, Index end) {
 /* Adds an axis in the order of the output's strides. */
 static void insert_axis(Batch *to, Index length, const Index strides[ROLES]) {
     if (length == 1) return;
-    int axis = to->axes++;
-    for (; axis > 0 && magnitude(to->strides[OUTPUT][axis - 1]) < magnitude(strides[OUTPUT]); axis--) {
+    Index axis = to->axes++, stride = magnitude(strides[OUTPUT]);
+    for (; axis > 0 && magnitude(to->strides[OUTPUT][axis - 1]) < stride; axis--) {
         to->shape[axis] = to->shape[axis - 1];
-        for (int role = 0; role < ROLES; role++) to->strides[role][axis] = to->strides[role][axis - 1];
+        for (int role = 0; role < ROLES; role++)
+            to->strides[role][axis] = to->strides[role][axis - 1];
     }
     to->shape[axis] = length;
     for (int role = 0; role < ROLES; role++) to->strides[role][axis] = strides[role];
@@ -125,7 +129,8 @@ void map_in_blocks(const Job *job) {
     all.cut_length = outer->shape[cut], all.slices = least(BLOCK / all.inner, all.cut_length);
     for (int role = 0; role < ROLES; role++) {
         if (!all.data[role]) continue;
-        is_direct &= all.is_contiguous[role] = list_offsets(all.offsets[role], &all, cut, role, size);
+        all.is_contiguous[role] = list_offsets(all.offsets[role], &all, cut, role, size);
+        is_direct &= all.is_contiguous[role];
     }
     if (is_direct && all.slices > 1) all.slices = least(LONG_BLOCK / all.inner, all.cut_length);
     outer->axes = cut + 1, outer->shape[cut] = ceil_div(all.cut_length, all.slices);

@@ -29,12 +29,13 @@ LOOP void map_with_factors(const Map *job) {
         OVER_ELEMENTS(Pack by = OF(alphas), sum = OF(z) + times_each(by, flip(OF(x), x_signs));
                       store(z + i, count, choose(zeros_in(by), OF(z), sum)));
     else if (job->op == RESCALE)
-        OVER_ELEMENTS(store(z + i, count, keep(times_each(OF(betas), OF(z)), ~zeros_in(OF(betas)))));
+        OVER_ELEMENTS(Pack by = OF(betas);
+                      store(z + i, count, keep(times_each(by, OF(z)), ~zeros_in(by))));
     else if (job->op == COMBINE)
-        OVER_ELEMENTS(Pack u = keep(times_each(OF(alphas), flip(OF(x), x_signs)), ~zeros_in(OF(alphas)));
-                      Pack v = times_each(OF(betas), flip(OF(y), y_signs));
-                      store(z + i, count, choose(zeros_in(OF(betas)), u,
-                                                 choose(zeros_in(OF(alphas)), v, u + v))));
+        OVER_ELEMENTS(Pack a = OF(alphas), u = times_each(a, flip(OF(x), x_signs));
+                      Pack b = OF(betas), v = times_each(b, flip(OF(y), y_signs));
+                      store(z + i, count, choose(zeros_in(b), keep(u, ~zeros_in(a)),
+                                                 choose(zeros_in(a), v, u + v))));
     else
         OVER_ELEMENTS(Pack u = OF(x), v = OF(z), c = split(OF(alphas)).re, s = OF(betas);
                       store(x + i, count, c * u + times_each(s, v));

@@ -2,9 +2,6 @@
 #pragma once
 
 #include "lanes.h"
-#ifndef HINT
-#define HINT 3
-#endif
 
 /* Memory that the next round will want: what is left of it, and the bytes to ask for at a time. */
 typedef struct { uintptr_t next, end; Index bite; } Ahead;
@@ -30,7 +27,7 @@ LOOP void look_ahead(Round *round) {
     UNROLLED(role, VIEW_ROLES) {
         Ahead *of = &round->ahead[role];
         uintptr_t next = of->next, end = least(next + of->bite, of->end);
-        for (; next < end; next += CACHE_LINE) __builtin_prefetch((void *)next, 0, HINT);
+        for (; next < end; next += CACHE_LINE) __builtin_prefetch((void *)next);
         of->next = next;
     }
 }
@@ -59,7 +56,8 @@ INLINE Cell *spare_cells(const Round *round) { return round->scratch + round->pl
 
 /* k counts from the role's tile in the first group. */
 #define EACH_CELL(k, g, role)                                                                      \
-    EACH_STRETCH(s, role) EACH_GROUP(g) for (Index k = g + s->cell, end = k + s->length; k < end; k++)
+    EACH_STRETCH(s, role) EACH_GROUP(g)                                                            \
+        for (Index k = g + s->cell, end = k + s->length; k < end; k++)
 
 /* Shuffles are cheapest within 16 bytes, so those are what is transposed. */
 enum { SQUARE = 16 / REAL_BYTES };
@@ -132,7 +130,7 @@ INLINE void move_adjacent(Cell *cell, Number *numbers, int writes) {
     }
 }
 
-enum { MOVES_BETWEEN_PAUSES = 8 };
+enum { MOVES_BETWEEN_PAUSES = 12 };
 
 INLINE void move_lanes(Round *round, int role, int writes) {
     Cell *cells = tile_of(round, role).data;
@@ -148,16 +146,22 @@ INLINE void move_lanes(Round *round, int role, int writes) {
             }
         return;
     }
+    /* Copies, since the compiler must take any store to memory as one to `round`. */
+    const Index pitch = round->pitch, extent = round->extent, leap = LANES * apart[1];
     Index work = 0;
+    data += round->moved[role];
     EACH_STRETCH(s, role) {
         Index reals = s->length * PARTS;
+        Pack *start = (Pack *)(cells + s->cell);
+        char *line = data + s->offset;
         IN_PIECES(i, reals, SQUARE,
-            EACH_GROUP_AT(g, first, role, data + s->offset + i * REAL_BYTES) {
-                Pack *packs = (Pack *)(cells + g + s->cell) + i;
-                if (writes) write_reals(packs, first, apart, count);
-                else read_reals(packs, first, apart, count);
-                work++;
-            }
+            char *first = line + i * REAL_BYTES;
+            Index g = 0;
+            do {
+                if (writes) write_reals(start + g * PARTS + i, first, apart, count);
+                else read_reals(start + g * PARTS + i, first, apart, count);
+                first += leap, work++;
+            } while ((g += pitch) < extent);
             if (work >= MOVES_BETWEEN_PAUSES) look_ahead(round), work = 0);
     }
 }

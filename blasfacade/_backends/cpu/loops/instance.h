@@ -23,7 +23,7 @@
 #include "solves.h"
 #define NARROW_ONLY solve, LANES, in_lanes, tally_columns, conclude_tally, map_with_factors
 #else
-#define NARROW_ONLY NULL /* they wait for divisions and for memory, so gain little from more width */
+#define NARROW_ONLY NULL /* they wait for divisions and for memory, so width gains little */
 #endif
 
 __attribute__((visibility("hidden")))

@@ -9,7 +9,8 @@
 INLINE void plan_ahead(Round *round, Index items) {
     for (int role = 0; role < VIEW_ROLES; role++) {
         const Placement *of = &round->plan->of[role];
-        Index stride = round->apart[role][1], span = of->highest - of->lowest, bytes = items * stride;
+        Index stride = round->apart[role][1], span = of->highest - of->lowest;
+        Index bytes = items * stride;
         if (stride < span || stride > 2 * span || stride == sizeof(Number)) continue;
         uintptr_t next = (uintptr_t)of->data + round->moved[role] + of->lowest + bytes;
         round->ahead[role] = (Ahead){next, next + bytes, (int)bytes / most(round->pauses, 1) + 1};

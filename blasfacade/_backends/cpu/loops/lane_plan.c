@@ -4,7 +4,7 @@
 #include "batch.h"
 
 /* Scratch shares the first-level cache with this round's items and the next one's. */
-enum { ROUND_BYTES = 12 << 10, MAX_GROUPS = 32 };
+enum { ROUND_BYTES = 16 << 10, MAX_GROUPS = 32 };
 
 static int is_small(const View *v) { return v->rows <= LANE_ORDER && v->cols <= LANE_ORDER; }
 
@@ -27,6 +27,8 @@ static Matrix matrix_in(const Job *job, int role) {
         return general_matrix((View){(char *)factor->device, 1, 1});
     }
     if (job->kind == PRODUCT && role == FIRST_INPUT) return job->product.a;
+    if (job->kind == PRODUCT && role == SECOND_INPUT && job->product.a.structure == TRIANGULAR)
+        return a;
     if (job->kind == UPDATE && role == OUTPUT) return job->update.a;
     if (job->kind == REDUCTION && role == OUTPUT)
         return job->reduction.op == DOT ? general_matrix((View){job->reduction.result, 1, 1}) : a;
@@ -82,11 +84,14 @@ static int run_groups(const Job *job, int dtype) {
     Index cells = 0, size = item_size(dtype);
     for (int role = 0; role < ROLES; role++) {
         matrices[role] = matrix_in(job, role);
-        all.plan.of[role].first_cell = cells, all.plan.of[role].is_shared = !moves(&job->batch, role);
+        all.plan.of[role].first_cell = cells;
+        all.plan.of[role].is_shared = !moves(&job->batch, role);
         cells += most(matrices[role].rows * matrices[role].cols, 1);
     }
     Index groups = ceil_div(all.items, all.loops->lanes), cell_bytes = size * all.loops->lanes;
-    Index pitch = (cells + all.plan.of[FIRST_INPUT].first_cell + 1) | 1; /* odd, for the cache */
+    Index spare = all.plan.of[FIRST_INPUT].first_cell;
+    if (job->kind == SYSTEM) spare = job->system.a.cols + 1;
+    Index pitch = (cells + spare) | 1; /* odd, so that groups fall in different sets of the cache */
     Index bytes = cells * cell_bytes, fitting = most(ROUND_BYTES / (pitch * cell_bytes), 1);
     all.plan.spare_cell = cells, all.plan.pitch = pitch;
     all.plan.groups = least(fitting, least(groups, MAX_GROUPS));

@@ -23,7 +23,8 @@ LOOP void multiply_tiles(Round *round, const Tile *tiles, Index rows, Index cols
         Index top = triangle == LOWER ? j : 0, n = (triangle == UPPER ? j + width : rows) - top;
         IN_PIECES(i, n, BLOCK_ROWS,
             look_ahead(round);
-            Tile block = corner(y, top + i, j), left = corner(a, top + i, 0), right = corner(x, 0, j);
+            Tile block = corner(y, top + i, j);
+            Tile left = corner(a, top + i, 0), right = corner(x, 0, j);
             EACH_GROUP(g) {
                 Cell sums[BLOCK_ROWS * BLOCK_COLS];
                 block_sums(sums, shifted(left, g), shifted(right, g), count, width, depth);
@@ -81,7 +82,8 @@ LOOP void substitute_lanes(Round *round, const Banded *band, const Tile *unknown
 LOOP void add_to_output(Round *round, const Cell *sums, int has_alpha_already) {
     const Scalar *alpha = factor_in((Job *)round->plan->job, FIRST_FACTOR);
     const Scalar *beta = factor_in((Job *)round->plan->job, SECOND_FACTOR);
-    const Cell *alphas = tile_of(round, FIRST_FACTOR).data, *betas = tile_of(round, SECOND_FACTOR).data;
+    const Cell *alphas = tile_of(round, FIRST_FACTOR).data;
+    const Cell *betas = tile_of(round, SECOND_FACTOR).data;
     const Cell zero = constant(0, 0), by = has_alpha_already ? constant(1, 0) : *alphas;
     Cell *y = tile_of(round, OUTPUT).data;
     if (!is_host(beta, 0)) read_role(round, OUTPUT);
@@ -97,7 +99,8 @@ LOOP void add_to_output(Round *round, const Cell *sums, int has_alpha_already) {
 }
 
 INLINE Banded banded(Tile cells, const Matrix *a) {
-    Index below = a->storage == BAND ? a->kl : a->rows, above = a->storage == BAND ? a->ku : a->cols;
+    Index below = a->storage == BAND ? a->kl : a->rows;
+    Index above = a->storage == BAND ? a->ku : a->cols;
     int unit = a->structure == TRIANGULAR && a->unit_diagonal;
     if (a->structure == TRIANGULAR) *(a->triangle == UPPER ? &below : &above) = 0;
     else if (a->structure != GENERAL) below = above = most(below, above);
@@ -150,12 +153,14 @@ INLINE void add_mirrored(Tile sums, Index n, Cell alpha, int hermitian) {
 }
 
 LOOP void update_lanes(Round *round, const Update *job) {
-    const Cell *alphas = tile_of(round, FIRST_FACTOR).data, *betas = tile_of(round, SECOND_FACTOR).data;
+    const Cell *alphas = tile_of(round, FIRST_FACTOR).data;
+    const Cell *betas = tile_of(round, SECOND_FACTOR).data;
     Tile a = tile_of(round, OUTPUT), x = tile_of(round, FIRST_INPUT), y = x;
-    Tile sums = {spare_cells(round), a.down, a.across};
     Index n = job->a.rows, depth = job->x.cols;
     int general = job->a.structure == GENERAL, has_y = general || job->rank == 2;
     int hermitian = PARTS == 2 && job->a.structure == HERMITIAN;
+    int is_plain = is_host(&job->alpha, 1) && is_host(&job->beta, 0) && !has_y;
+    Tile sums = {is_plain ? a.data : spare_cells(round), a.down, a.across};
     gather_factors(round);
     int is_new = gather(round, FIRST_INPUT);
     if (has_y) is_new = gather(round, SECOND_INPUT), y = tile_of(round, SECOND_INPUT);
@@ -169,7 +174,7 @@ LOOP void update_lanes(Round *round, const Update *job) {
     if (has_y && !general)
         EACH_GROUP(g) add_mirrored(shifted(job->a.triangle == LOWER ? sums : turned(sums), g), n,
                                    alphas[g], hermitian);
-    add_to_output(round, sums.data, has_y && !general);
+    if (!is_plain) add_to_output(round, sums.data, has_y && !general);
     if (hermitian) EACH_GROUP(g) {
         Mask untouched = is_value(alphas[g], 0) & is_value(betas[g], 1);
         for (Index j = 0; j < n; j++) at(a, j, j)[g].IM = keep(at(a, j, j)[g].IM, untouched);

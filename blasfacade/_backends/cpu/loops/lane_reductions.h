@@ -15,8 +15,8 @@ INLINE void keep_top(Pack *top, Mask *places, Pack scores, Index place) {
 LOOP void norms_alone(const Round *round, const Reduction *job, Index group, unsigned lanes) {
     for (; lanes; lanes &= lanes - 1) {
         Reduction alone = *job;
-#define OF_LANE(role)                                                                              \
-    round->moved[role] + group * LANES * round->apart[role][1] + round->apart[role][__builtin_ctz(lanes)]
+        Index lane = __builtin_ctz(lanes), before = group * LANES;
+#define OF_LANE(role) round->moved[role] + before * round->apart[role][1] + round->apart[role][lane]
         alone.x.data += OF_LANE(FIRST_INPUT), alone.result = (char *)job->result + OF_LANE(OUTPUT);
         reduction(&alone);
     }
@@ -49,7 +49,8 @@ LOOP void reduction_lanes(Round *round, const Reduction *job) {
             sum += size_of(x[i]);
             squares += PARTS == 1 ? x[i].RE * x[i].RE : x[i].RE * x[i].RE + x[i].IM * x[i].IM;
         }
-        unsigned unsafe = bits_of((squares > (Real)SAFE) | ((squares < (Real)(1 / SAFE)) & (sum != 0)));
+        Mask is_tiny = (squares < (Real)(1 / SAFE)) & (sum != 0);
+        unsigned unsafe = bits_of((squares > (Real)SAFE) | is_tiny);
         if (job->op == NRM2) sum = square_roots(squares);
         if (round->is_even && apart[1] == REAL_BYTES) memcpy(results, &sum, sizeof sum);
         else UNROLLED(k, LANES) *(Real *)(results + apart[k]) = sum[k];
@@ -83,7 +84,8 @@ LOOP void tally_columns(const Reduction *job, Tally *tallies) {
         if (searches) held.best[p].top = spread(-INFINITY), held.best[p].places = all_lanes(0);
         else UNROLLED(k, HALVES) held.totals[p][k] = (Doubles){0};
     for (Index first = 0; first < rows; first += TALLY_ROWS)
-        for (Index p = 0, j = 0, end = least(first + TALLY_ROWS, rows); j < width; p++, j += WIDTH) {
+        for (Index p = 0, j = 0; j < width; p++, j += WIDTH) {
+            Index end = least(first + TALLY_ROWS, rows);
             int is_whole = j + WIDTH <= width && x.across == 1 && (op != DOT || y.across == 1);
 #define DOWN_ROWS(...)                                                                             \
     for (Index i = first; i < end; i++) {                                                          \

@@ -3,20 +3,29 @@
 
 #include "lane_products.h"
 
-/* Row j trades places with each lane's pivot row: row by row, or lane by lane if those are fewer. */
+/* Row j trades places with each lane's pivot row: row by row, or by lanes if those are fewer. */
 INLINE void swap_rows(Tile a, Index rows, Index cols, Index j, Mask pivots) {
     static const Bits counting[] = {0, 1, 2, 3, 4, 5, 6, 7};
     Mask lanes;
     memcpy(&lanes, counting, sizeof lanes);
-    Index below = rows - j - 1;
-    for (Index turn = 0; turn < least(below, LANES); turn++) {
-        Index i = below <= LANES ? j + 1 + turn : pivots[turn];
-        Mask where = below <= LANES ? pivots == (Bits)i : lanes == (Bits)turn;
-        for (Index k = 0; k < cols; k++) {
-            Cell upper = *at(a, j, k), lower = *at(a, i, k);
-            *at(a, j, k) = either(where, lower, upper), *at(a, i, k) = either(where, upper, lower);
+    Index below = rows - j - 1, turns = least(below, LANES);
+    IN_PIECES(turn, turns, BLOCK_ROWS,
+        Cell *lower[BLOCK_ROWS];
+        Mask where[BLOCK_ROWS];
+        UNROLLED(r, count) {
+            Index i = below <= LANES ? j + 1 + turn + r : pivots[turn + r];
+            where[r] = below <= LANES ? pivots == (Bits)i : lanes == (Bits)(turn + r);
+            lower[r] = at(a, i, 0);
         }
-    }
+        for (Index k = 0; k < cols; k++) {
+            Cell upper = *at(a, j, k), pivot = upper;
+            UNROLLED(r, count) {
+                Cell old = lower[r][k * a.across];
+                pivot = either(where[r], old, pivot);
+                lower[r][k * a.across] = either(where[r], upper, old);
+            }
+            *at(a, j, k) = pivot;
+        });
 }
 
 /* Both do column j of a factorisation, and return the lanes in which it fails. */
@@ -48,7 +57,8 @@ INLINE Mask lu_column(Tile a, Index rows, Index cols, Index j, Cell *found) {
 /* Of the lower triangle. */
 INLINE Mask cholesky_column(Tile a, Index order, Index j) {
     Cell square = *at(a, j, j);
-    for (Index k = 0; k < j; k++) square = minus_product(square, *at(a, j, k), conjugated(*at(a, j, k)));
+    for (Index k = 0; k < j; k++)
+        square = minus_product(square, *at(a, j, k), conjugated(*at(a, j, k)));
     Pack root = square_roots(square.RE);
     *at(a, j, j) = cell_of(root, spread(0));
     Index n = order - j - 1;
@@ -97,7 +107,8 @@ LOOP void system_lanes(Round *round, const System *job) {
     Cell *cells = tile_of(round, result).data;
     EACH_GROUP(g) failed |= (Mask)info[g].RE;
     if (job->op != LU && bits_of(failed != 0))
-        EACH_CELL(k, g, result) cells[k] = either((Mask)info[g].RE != 0, constant(NAN, NAN), cells[k]);
+        EACH_CELL(k, g, result)
+            cells[k] = either((Mask)info[g].RE != 0, constant(NAN, NAN), cells[k]);
     scatter(round, result);
     for (Index j = 0; job->op == LU && j < n; j++)
         EACH_GROUP_AT(g, first, SECOND_INPUT, (int *)job->pivots.data + j * job->pivots.row_step) {

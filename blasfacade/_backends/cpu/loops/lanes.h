@@ -38,8 +38,14 @@ INLINE Cell constant(Real re, Real im) { return cell_of(spread(re), spread(im));
 INLINE Cell conjugated(Cell a) { return cell_of(a.RE, -a.IM); }
 INLINE Cell plus(Cell a, Cell b) { return cell_of(a.RE + b.RE, a.IM + b.IM); }
 INLINE Cell minus(Cell a, Cell b) { return cell_of(a.RE - b.RE, a.IM - b.IM); }
-INLINE Pack size_of(Cell a) { return PARTS == 1 ? absolute(a.RE) : absolute(a.RE) + absolute(a.IM); }
-INLINE Mask is_value(Cell a, Real re) { return PARTS == 1 ? a.RE == re : (a.RE == re) & (a.IM == 0); }
+
+INLINE Pack size_of(Cell a) {
+    return PARTS == 1 ? absolute(a.RE) : absolute(a.RE) + absolute(a.IM);
+}
+
+INLINE Mask is_value(Cell a, Real re) {
+    return PARTS == 1 ? a.RE == re : (a.RE == re) & (a.IM == 0);
+}
 
 INLINE Cell plus_product(Cell sum, Cell a, Cell b) {
     if (PARTS == 1) return cell_of(sum.RE + a.RE * b.RE, sum.RE);
@@ -69,7 +75,7 @@ INLINE Pack square_roots(Pack pack) {
 #endif
 }
 
-/* A complex x / d is x conj(s d) / (s |d|^2), where the power of two s makes |s d| just less than 1.
+/* A complex x / d is x conj(s d) / (s |d|^2), where the power of two s makes |s d| just under 1.
    That is in range for any x. Lanes in which d is too near the ends of the range are `extreme`. */
 typedef struct { Cell whole, reduced; Pack by; unsigned extreme; } Divisor;
 

@@ -32,7 +32,8 @@ static Index last_stride(const Lines *all, int role) {
 
 static void conclude_block(const Lines *all, Job *item, const Tally *tallies, Index width) {
     for (Index j = 0; j < width; j++) {
-        for (int role = 0; j && role < VIEW_ROLES; role++) move_role(item, role, last_stride(all, role));
+        for (int role = 0; j && role < VIEW_ROLES; role++)
+            move_role(item, role, last_stride(all, role));
         all->loops->conclude_tally(&item->reduction, &tallies[j]);
     }
 }
@@ -95,7 +96,8 @@ int reduce_side_by_side(const Job *job) {
         Tally *tallies = all.partial + block * all.segments * width;
         Index count = select_block(&item, &all, block);
         for (Index k = 1; k < all.segments; k++)
-            for (Index j = 0; j < count; j++) merge_tally(&tallies[j], tallies[k * width + j], total->op);
+            for (Index j = 0; j < count; j++)
+                merge_tally(&tallies[j], tallies[k * width + j], total->op);
         conclude_block(&all, &item, tallies, count);
     }
     free(all.partial);
