@@ -67,12 +67,12 @@ INLINE Cell scaled(Cell by, Cell x) {
 
 INLINE Pack square_roots(Pack pack) {
 #if PACK_BYTES == 32
-    return REAL_BYTES == 4 ? (Pack)__builtin_ia32_sqrtps256((Floats)pack)
-                           : (Pack)__builtin_ia32_sqrtpd256((Doubles)pack);
+    if (REAL_BYTES == 4) __asm__("vsqrtps %0, %0" : "+x"(pack));
+    else __asm__("vsqrtpd %0, %0" : "+x"(pack));
 #else
     UNROLLED(k, LANES) pack[k] = sqrt(pack[k]);
-    return pack;
 #endif
+    return pack;
 }
 
 /* A complex x / d is x conj(s d) / (s |d|^2), where the power of two s makes |s d| just under 1.
