@@ -3,8 +3,8 @@
 
 #include "batch.h"
 
-/* A register of any of the loops that take lanes is no wider than this. */
-enum { WIDEST_BYTES = 32 };
+/* Scratch shares the first-level cache with this round's items and the next one's. */
+enum { ROUND_BYTES = 16 << 10, MAX_GROUPS = 32 };
 
 static int is_small(const View *v) { return v->rows <= LANE_ORDER && v->cols <= LANE_ORDER; }
 
@@ -27,6 +27,8 @@ static Matrix matrix_in(const Job *job, int role) {
         return general_matrix((View){(char *)factor->device, 1, 1});
     }
     if (job->kind == PRODUCT && role == FIRST_INPUT) return job->product.a;
+    if (job->kind == PRODUCT && role == SECOND_INPUT && job->product.a.structure == TRIANGULAR)
+        return a;
     if (job->kind == UPDATE && role == OUTPUT) return job->update.a;
     if (job->kind == REDUCTION && role == OUTPUT)
         return job->reduction.op == DOT ? general_matrix((View){job->reduction.result, 1, 1}) : a;
@@ -82,14 +84,19 @@ static int run_groups(const Job *job, int dtype) {
     Index cells = 0, size = item_size(dtype);
     for (int role = 0; role < ROLES; role++) {
         matrices[role] = matrix_in(job, role);
-        all.plan.of[role].first_cell = cells, all.plan.of[role].is_shared = !moves(&job->batch, role);
+        all.plan.of[role].first_cell = cells;
+        all.plan.of[role].is_shared = !moves(&job->batch, role);
         cells += most(matrices[role].rows * matrices[role].cols, 1);
     }
-    all.plan.spare_cell = cells;
-    Index groups = ceil_div(all.items, all.loops->lanes), bytes = cells * size * all.loops->lanes;
-    Index room = (cells + all.plan.of[SECOND_INPUT].first_cell) * WIDEST_BYTES << is_complex(dtype);
+    Index groups = ceil_div(all.items, all.loops->lanes), cell_bytes = size * all.loops->lanes;
+    Index spare = all.plan.of[FIRST_INPUT].first_cell;
+    if (job->kind == SYSTEM) spare = job->system.a.cols + 1;
+    Index pitch = (cells + spare) | 1; /* odd, so that groups fall in different sets of the cache */
+    Index bytes = cells * cell_bytes, fitting = most(ROUND_BYTES / (pitch * cell_bytes), 1);
+    all.plan.spare_cell = cells, all.plan.pitch = pitch;
+    all.plan.groups = least(fitting, least(groups, MAX_GROUPS));
+    all.room = (all.plan.groups * pitch * cell_bytes + 2 * CACHE_LINE) & -CACHE_LINE;
     int threads = threads_for(groups, bytes);
-    all.room = (room + 2 * CACHE_LINE) & -CACHE_LINE;
     char *memory = malloc(cells * sizeof(Stretch) + threads * all.room + CACHE_LINE);
     if (!memory) return -1;
     all.scratch = memory + cells * sizeof(Stretch);

@@ -13,6 +13,7 @@ typedef struct { Cell *data; Index down, across; } Tile;
 
 INLINE Cell *at(Tile of, Index i, Index j) { return of.data + i * of.down + j * of.across; }
 INLINE Tile corner(Tile of, Index i, Index j) { return (Tile){at(of, i, j), of.down, of.across}; }
+INLINE Tile shifted(Tile of, Index cells) { return (Tile){of.data + cells, of.down, of.across}; }
 INLINE Tile turned(Tile of) { return (Tile){of.data, of.across, of.down}; }
 
 INLINE Cell cell_of(Pack re, Pack im) {
@@ -37,8 +38,14 @@ INLINE Cell constant(Real re, Real im) { return cell_of(spread(re), spread(im));
 INLINE Cell conjugated(Cell a) { return cell_of(a.RE, -a.IM); }
 INLINE Cell plus(Cell a, Cell b) { return cell_of(a.RE + b.RE, a.IM + b.IM); }
 INLINE Cell minus(Cell a, Cell b) { return cell_of(a.RE - b.RE, a.IM - b.IM); }
-INLINE Pack size_of(Cell a) { return PARTS == 1 ? absolute(a.RE) : absolute(a.RE) + absolute(a.IM); }
-INLINE Mask is_value(Cell a, Real re) { return PARTS == 1 ? a.RE == re : (a.RE == re) & (a.IM == 0); }
+
+INLINE Pack size_of(Cell a) {
+    return PARTS == 1 ? absolute(a.RE) : absolute(a.RE) + absolute(a.IM);
+}
+
+INLINE Mask is_value(Cell a, Real re) {
+    return PARTS == 1 ? a.RE == re : (a.RE == re) & (a.IM == 0);
+}
 
 INLINE Cell plus_product(Cell sum, Cell a, Cell b) {
     if (PARTS == 1) return cell_of(sum.RE + a.RE * b.RE, sum.RE);
@@ -60,15 +67,15 @@ INLINE Cell scaled(Cell by, Cell x) {
 
 INLINE Pack square_roots(Pack pack) {
 #if PACK_BYTES == 32
-    return REAL_BYTES == 4 ? (Pack)__builtin_ia32_sqrtps256((Floats)pack)
-                           : (Pack)__builtin_ia32_sqrtpd256((Doubles)pack);
+    if (REAL_BYTES == 4) __asm__("vsqrtps %0, %0" : "+x"(pack));
+    else __asm__("vsqrtpd %0, %0" : "+x"(pack));
 #else
     UNROLLED(k, LANES) pack[k] = sqrt(pack[k]);
-    return pack;
 #endif
+    return pack;
 }
 
-/* A complex x / d is x conj(s d) / (s |d|^2), where the power of two s makes |s d| just less than 1.
+/* A complex x / d is x conj(s d) / (s |d|^2), where the power of two s makes |s d| just under 1.
    That is in range for any x. Lanes in which d is too near the ends of the range are `extreme`. */
 typedef struct { Cell whole, reduced; Pack by; unsigned extreme; } Divisor;
 
