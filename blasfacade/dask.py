@@ -30,7 +30,7 @@ _Routine: TypeAlias = Callable[..., Any]
 def scal(alpha: _Scalar, x: _Operand) -> da.Array:
     """Return alpha x."""
     (x,) = _operands("scal", x=x)
-    bf.scal(_stand_in(alpha), _empty(x, 1))
+    bf.scal(_stand_in("scal", "alpha", alpha), _empty(x, 1))
     axes = tuple(range(x.ndim))
     return _blockwise(_scal, axes, x, *_scalar(alpha), x, axes)
 
@@ -38,7 +38,7 @@ def scal(alpha: _Scalar, x: _Operand) -> da.Array:
 def axpy(alpha: _Scalar, x: _Operand, y: _Operand) -> da.Array:
     """Return alpha x + y."""
     x, y = _operands("axpy", x=x, y=y)
-    bf.axpy(_stand_in(alpha), _empty(x, 1), _empty(y, 1))
+    bf.axpy(_stand_in("axpy", "alpha", alpha), _empty(x, 1), _empty(y, 1))
     _require_shape("axpy", "y", y, x.shape, f"x has {_size(x.shape)}")
     axes = tuple(range(x.ndim))
     return _blockwise(_axpy, axes, y, *_scalar(alpha), x, axes, y, axes)
@@ -75,7 +75,7 @@ def gemv(
 ) -> da.Array:
     """Return alpha op(A) x + beta y. The vectors are cut to match the chunks of `a`."""
     a, x, y = _operands("gemv", a=a, x=x, y=y, optional="y")
-    factors = _stand_in(alpha), _stand_in(beta)
+    factors = _stand_in("gemv", "alpha", alpha), _stand_in("gemv", "beta", beta)
     bf.gemv(_empty(a, 2), _empty(x, 1), _empty(y, 1), *factors, trans=trans)
     axes, (rows, columns) = _oriented("gemv", "a", a, trans, "ik")
     because = f"a has {_size(a.shape)}"
@@ -117,7 +117,8 @@ def gemm(
     """Return alpha op(A) op(B) + beta C."""
     a, b, c = _operands("gemm", a=a, b=b, c=c, optional="c")
     routine = partial(bf.gemm, trans_a=trans_a, trans_b=trans_b)
-    routine(_empty(a, 2), _empty(b, 2), _empty(c, 2), _stand_in(alpha), _stand_in(beta))
+    factors = _stand_in("gemm", "alpha", alpha), _stand_in("gemm", "beta", beta)
+    routine(_empty(a, 2), _empty(b, 2), _empty(c, 2), *factors)
     a_axes, (rows, inner) = _oriented("gemm", "a", a, trans_a, "ik")
     b_axes, (_, columns) = _oriented("gemm", "b", b, trans_b, "kj")
     lengths = {"i": sum(rows), "k": sum(inner), "j": sum(columns)}
@@ -147,7 +148,7 @@ def _inner(name: str, x: _Operand, y: _Operand, out: None) -> da.Array:
 def _outer(name: str, x: _Operand, y: _Operand, a: _Operand | None, alpha: _Scalar) -> da.Array:
     routine = getattr(bf, name)
     x, y, a = _operands(name, x=x, y=y, a=a, optional="a")
-    routine(_empty(x, 1), _empty(y, 1), _empty(a, 2), _stand_in(alpha))
+    routine(_empty(x, 1), _empty(y, 1), _empty(a, 2), _stand_in(name, "alpha", alpha))
     if a is None:
         x, y = _vector(name, "x", x), _vector(name, "y", y)
     else:
@@ -176,7 +177,7 @@ def _product(
     total: da.Array = da.reduction(
         parts, _add, _add, 0, dtype=like.dtype, split_every=fan_in, concatenate=False, meta=meta
     )
-    if addend is None or _stand_in(beta) == 0:
+    if addend is None or (not _is_unread(beta) and beta == 0):
         return total
     return _blockwise(_add_scaled, axes, like, total, axes, *_scalar(beta), addend, axes)
 
@@ -260,11 +261,17 @@ def _empty(array: da.Array | None, rank: int) -> Any:
     return None if array is None else np.empty((0,) * rank, array.dtype)
 
 
-def _stand_in(scalar: _Scalar) -> Any:
+def _stand_in(routine: str, name: str, scalar: Any) -> Any:
     """A scalar whose value is not on the host yet counts as nonzero."""
-    if isinstance(scalar, da.Array) or is_cupy_type(scalar):
-        return np.ones((1,) * scalar.ndim, scalar.dtype)
-    return scalar
+    if shape := tuple(getattr(scalar, "shape", ())):
+        raise bf.ShapeError(
+            f"{routine}: {name} has shape {shape}, but a number or a 0-d array is needed"
+        )
+    return np.ones((), scalar.dtype) if _is_unread(scalar) else scalar
+
+
+def _is_unread(scalar: Any) -> bool:
+    return isinstance(scalar, da.Array) or bool(is_cupy_type(scalar))
 
 
 def _operands(routine: str, optional: str = "", **given: Any) -> list[Any]:

@@ -127,9 +127,8 @@ def test_gemm_on_degenerate_sizes(sizes):
 
 def test_the_arguments_are_those_of_the_eager_routines():
     def outline(function):
-        return [
-            (p.name, p.kind, p.default) for p in inspect.signature(function).parameters.values()
-        ]
+        parameters = inspect.signature(function).parameters.values()
+        return [(p.name, p.kind, p.default) for p in parameters if p.name != "axis"]
 
     for name in bfd.__all__:
         assert outline(getattr(bfd, name)) == outline(getattr(bf, name))
@@ -233,7 +232,8 @@ REFUSALS = [
     ("scal", (2, V3.astype(int)), {}, bf.DTypeError, "int64"),
     ("scal", (2j, V3), {}, bf.DTypeError, "alpha"),
     ("scal", (Z.sum(), V3), {}, bf.DTypeError, "alpha"),
-    ("scal", (V3, V3), {}, bf.BlasError, "alpha"),
+    ("scal", (V3, V3), {}, bf.ShapeError, "alpha"),
+    ("axpy", (np.ones(1), V3, V3), {}, bf.ShapeError, "alpha"),
     ("axpy", (2, V3, None), {}, bf.DTypeError, "y .*None"),
     ("axpy", (2, V3, V3.astype("f4")), {}, bf.DTypeError, "float32"),
     ("axpy", (2, V3[:1], V3), {}, bf.ShapeError, "y has length 3.*needs length 1"),

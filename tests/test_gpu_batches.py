@@ -24,17 +24,17 @@ SYSTEMS = {
     "potrf": {"uplo": "L"},
     "potrs": {"uplo": "U"},
 }
-SPECIALISED = ["gemv", "gemm", "geru", "syrk", "trsv", "trsm", "solve", "getrf", "potrf"]
-LARGE = 8 << 20  # bytes, from which a batch gets a kernel for its own sizes
+COMMONEST = ["gemv", "gemm", "geru", "syrk", "trsv", "trsm", "solve", "getrf", "potrf"]
+LARGE = 8 << 20  # bytes, enough for every block to get its full share of items
 SMALL = {"m": 3, "n": 4, "k": 2, "kl": 1, "ku": 1}
 MOST_STEPS = 6  # in the route of one call: getrs has three jobs, and a kernel for each
 
 
 @on("cupy")
 @pytest.mark.parametrize("n", [*range(2, 18), 24, 32])
-@pytest.mark.parametrize("name", SPECIALISED)
+@pytest.mark.parametrize("name", COMMONEST)
 def test_a_large_batch_agrees_with_a_small_one(backend, name, n):
-    turn = n + SPECIALISED.index(name)
+    turn = n + COMMONEST.index(name)
     dtype = DTYPES[turn % 4]
     layout = ("C", "C", "F_stack", "C", "F")[turn % 5]
     for count in (37, LARGE // (n * n * np.dtype(dtype).itemsize) + 37):
@@ -177,3 +177,18 @@ def test_a_replay_rereads_arrays_of_factors(backend, stream):
         graph.launch(stream)
         want = values[:, None] * ((a @ x[..., None])[..., 0] + x)
         assert_close(backend.numpy(norms), np.linalg.norm(want, axis=1))
+
+
+@on("cupy")
+def test_parts_of_a_batch_that_cublas_cannot_take(backend):
+    a, b = random((64, 1, 200, 400), "float32"), random((1, 16, 200, 200), "float32")
+    c = bf.gemm(backend.array(a)[..., ::2], backend.array(b))
+    assert_close(backend.numpy(c[-1]), a[-1, :, :, ::2].astype(float) @ b[0], 200)
+
+
+@on("cupy")
+def test_shared_inputs_leave_room_for_the_outputs(backend):
+    a, b, alpha = random((22, 30), "complex128"), random((30, 26), "complex128"), random(2000)
+    c = backend.ones((2000, 22, 26), "complex128")
+    bf.gemm(backend.array(a), backend.array(b), c, backend.array(alpha))
+    assert_close(backend.numpy(c), alpha[:, None, None] * (a @ b), 30)

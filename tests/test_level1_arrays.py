@@ -179,3 +179,10 @@ def test_arrays_as_factors(backend, name):
 def test_scal_multiplies_even_by_a_zero_in_an_array(backend):
     x = bf.scal(backend.array([0.0, 0, 2]), backend.array([[np.inf, 3, 3]]))
     assert_array_equal(backend.numpy(x), [[np.nan, 0, 6]])
+
+
+def test_a_swapped_factor_stays_broadcast():
+    factors = np.broadcast_to(np.array([2, 3], ">f8"), (2**40, 2))
+    with pytest.raises(bf.ShapeError, match="alpha has shape"):
+        bf.scal(factors, np.ones(2))
+    assert bf.scal(factors[:2], np.ones((2, 2))).tolist() == [[2, 3], [2, 3]]

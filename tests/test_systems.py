@@ -214,6 +214,20 @@ def test_matrices_broadcast_over_right_sides(backend):
 
 
 @main_back_ends
+@pytest.mark.parametrize(("n", "sides"), [(4, 1), (4, 40), (40, 1)])
+def test_a_broadcast_matrix_with_a_code_for_each_item(backend, n, sides):
+    a, b = needing_pivots(n, "float64", 1), random((3, n, sides))
+    info = backend.ones((3,), "int32")
+    shared = backend.array(a)
+    shared = (
+        shared.expand(3, n, n) if hasattr(shared, "expand") else np.broadcast_to(shared, (3, n, n))
+    )
+    x = bf.solve(shared, backend.array(b), info=info)
+    assert_close(backend.numpy(x), np.linalg.solve(a, b), 300)
+    assert not backend.numpy(info).any()
+
+
+@main_back_ends
 def test_empty_systems(backend):
     a, info = backend.ones((3, 0, 0), "float64"), backend.ones((3,), "int32")
     assert backend.numpy(bf.getrf(a, info=info)).shape == (3, 0)

@@ -69,7 +69,9 @@ cdef bint parse_scalar(Call call, name, Argument given, bint real, bint may_vary
         if operand.ndim and not may_vary:
             refuse_shape(operand, "a number or a 0-d array")
         if is_read_by_numpy(operand) and value.dtype.kind in "biufc":
-            value = value.astype(complex if value.dtype.kind == "c" else float)
+            distinct = value[(*[slice(None if step else 1) for step in value.strides], ...)]
+            distinct = distinct.astype(complex if value.dtype.kind == "c" else float)
+            value = np.broadcast_to(distinct, value.shape)
             keep(call, value)
             operand = describe(call, name, <Argument>value)
         if operand.dtype == OTHER_DTYPE:

@@ -92,8 +92,8 @@ static inline void merge_axes(Batch *batch) {
     batch->axes = kept;
 }
 
-/* Makes `item` the job of one index of a batch's first `axes` axes, counted in C order. It keeps the
-   other axes as its own batch. */
+/* Makes `item` the job of one index of a batch's first `axes` axes, counted in C order. It keeps
+   the other axes as its own batch. */
 static inline void select_item(Job *item, const Job *job, int axes, Index number) {
     const Batch *batch = &job->batch;
     /* No record that has batches is larger than these. */

@@ -147,8 +147,8 @@ typedef struct {
 } Conversion;
 
 /* Steps towards solving a system, as LAPACK takes them. `pivots` is a vector of INT32, counted from
-   0. `info`, unless it is null, gets `offset` plus the first failing column, counted from 1, or else
-   0; but with an offset, one that is not 0 already is kept. */
+   0. `info`, unless it is null, gets `offset` plus the first failing column, counted from 1, or
+   else 0; but with an offset, one that is not 0 already is kept. */
 enum {
     LU,       /* `a`, of no more columns than rows, in place. Pivots are its rows plus `offset` */
     CHOLESKY, /* `triangle` of `a`, in place. If it fails, the triangle is filled with NaN */
@@ -180,9 +180,9 @@ typedef struct {
 enum { OUTPUT, FIRST_INPUT, SECOND_INPUT, FIRST_FACTOR, SECOND_FACTOR, ROLES };
 enum { VIEW_ROLES = FIRST_FACTOR };
 
-/* Repeats one of those jobs for each index of `shape`, with each role moved by its strides in bytes,
-   which are 0 for a role that is shared or unused. Items are independent, and the last axis is the
-   best to run along. With no axes the job runs once. */
+/* Repeats one of those jobs for each index of `shape`, with each role moved by its strides in
+   bytes, which are 0 for a role that is shared or unused. Items are independent, and the last axis
+   is the best to run along. With no axes the job runs once. */
 typedef struct {
     int axes;
     Index shape[MAX_AXES], strides[ROLES][MAX_AXES];

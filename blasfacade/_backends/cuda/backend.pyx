@@ -110,13 +110,14 @@ cdef class CudaBackend(Backend):
     cdef int route_batch(self, const Job *job, bint can_take_item, bint vendor_only,
                          Route *route) except -1:
         cdef bint is_large = has_large_items(job)
-        if not (is_large or vendor_only) and items_kernel_wins(job):
-            return 0
-        lower(job, cublas_of(self.device).limits(), route)
-        if not (is_large or vendor_only or route.takes_batch):
-            route.way = OWN
-        elif can_take_item or not is_large:
-            avoid_staging(route, vendor_only)
+        if is_large or vendor_only:
+            lower(job, cublas_of(self.device).limits(), route)
+            if can_take_item or not is_large:
+                avoid_staging(route, vendor_only)
+        elif job.kind == PRODUCT and not items_kernel_wins(job, True):
+            lower(job, cublas_of(self.device).limits(), route)
+            if not route.takes_batch or items_kernel_wins(job, call_in(route).batch == 1):
+                route.way = OWN
         return 0
 
     cdef int run(self, const Job *job, bint vendor_only, Route *route) except -1:
@@ -127,28 +128,35 @@ cdef class CudaBackend(Backend):
         return run_kernel(self.queue, job)
 
     cdef int run_batch(self, const Job *job, bint vendor_only) except -1:
-        """At once if it can be, or else in parts, which lie as it does and so need no staging."""
-        cdef Job parts[3]
+        cdef Job part
         cdef Index number, count = 1
         cdef int axis, axes = job.batch.axes if vendor_only else axes_to_loop(job)
-        if axes:
-            for axis in range(axes):
-                count *= job.batch.shape[axis]
-            for number in range(count):
-                select_item(parts, job, axes, number)
-                self.run_part(parts, vendor_only)
-        elif is_dense_product(job, TRIANGULAR) and job.product.a.rows > MAX_SYSTEM:
-            halve_triangle(job, parts)
-            for number in range(3):
-                self.run_part(&parts[number], False)
-        else:
-            launch_batch(self.queue, job)
+        if axes == 0:
+            return self.run_as_it_lies(job)
+        for axis in range(axes):
+            count *= job.batch.shape[axis]
+        for number in range(count):
+            select_item(&part, job, axes, number)
+            self.run_part(&part, vendor_only)
+        return 0
+
+    cdef int run_as_it_lies(self, const Job *job) except -1:
+        cdef Job steps[3]
+        cdef int k
+        if not needs_halving(job):
+            return launch_batch(self.queue, job)
+        halve_triangle(job, steps)
+        for k in range(3):
+            self.run_part(&steps[k], False)
         return 0
 
     cdef int run_part(self, const Job *job, bint vendor_only) except -1:
+        """It is too late to stage anything."""
         cdef Route route
         self.route(job, vendor_only, &route)
-        return self.run(job, vendor_only, &route)
+        if route.way == OWN or route.way == VENDOR:
+            return self.run(job, vendor_only, &route)
+        return self.run_as_it_lies(job)
 
     cdef Scratch scratch(self, Index size):
         return self.queue.scratch(size)

@@ -53,15 +53,19 @@ cdef bint has_large_items(const Job *job) noexcept:
     )
 
 
-cdef bint items_kernel_wins(const Job *job) noexcept:
-    """Against a call that takes the whole batch. Only products have those."""
-    if job.kind != PRODUCT:
-        return True
+cdef bint items_kernel_wins(const Job *job, bint is_one_product) noexcept:
+    """Against one call of cuBLAS, which takes a batch of products, or a larger product for it."""
     cdef const Product *product = &job.product
     cdef Index m = product.y.rows, n = product.y.cols, k = product.x.rows
-    if TUNE[1]:
-        return True
-    return max(m, n, k) <= 16 or min(m, n) == 1 and max(m, n, k) <= 32
+    cdef Index longest = max(m, n, k), shortest = min(m, n, k), size = item_size(product.dtype)
+    cdef Index edge = 12 if size == 16 else 20
+    if product.a.structure != GENERAL:
+        return m <= MAX_SYSTEM
+    if is_one_product or longest > 128:
+        return longest <= 8
+    if min(m, n) == 1:
+        return m * n * k * size < (48 if size == 4 else 16) << 10
+    return m * n * k <= edge * edge * edge or m + n + k - longest - shortest <= 8
 
 
 cdef int axes_to_loop(const Job *job) noexcept:
@@ -69,7 +73,7 @@ cdef int axes_to_loop(const Job *job) noexcept:
     cdef int last = job.batch.axes - 1
     if has_large_items(job):
         return job.batch.axes
-    if not is_dense_product(job, GENERAL) or items_kernel_wins(job):
+    if not is_dense_product(job, GENERAL) or items_kernel_wins(job, False):
         return 0
     return last if work_in(job) * job.batch.shape[last] > FULL_WORK else 0
 
@@ -108,6 +112,14 @@ cdef int launch_items(Queue queue, const Job *job) except -1:
     if a.storage == BAND or a.structure == TRIANGULAR and a.rows > MAX_SYSTEM:
         return multiply_bands(queue, job)
     return sweep_items(queue, job) if a.structure == TRIANGULAR else multiply_items(queue, job)
+
+
+cdef bint needs_halving(const Job *job) noexcept:
+    """A column of the widest numbers takes so many registers that halves are quicker sooner."""
+    if not is_dense_product(job, TRIANGULAR):
+        return False
+    cdef bint is_wide = job.product.dtype == COMPLEX128 and job.product.y.cols > 8
+    return job.product.a.rows > MAX_SYSTEM >> is_wide
 
 
 cdef void halve_triangle(const Job *job, Job *steps) noexcept:

@@ -171,12 +171,17 @@ cdef View lower_view(const Operand *a) noexcept:
     return cells_of(a) if a.marks.triangle == LOWER else transposed(cells_of(a))
 
 
+cdef inline bint has_own_matrices(const Batch *batch, int axis) noexcept:
+    """Or own codes in `info`, for each of which even a broadcast matrix is factored."""
+    return batch.strides[<int>OUTPUT][axis] or batch.strides[<int>FIRST_FACTOR][axis]
+
+
 cdef Index give_room(Batch *batch, int role, Index item_bytes) noexcept:
     """Lay a role out compactly, with an item for each matrix. Returns the bytes that it needs."""
     cdef int axis
     for axis in reversed(range(batch.axes)):
-        batch.strides[role][axis] = item_bytes if batch.strides[<int>OUTPUT][axis] else 0
-        item_bytes *= batch.shape[axis] if batch.strides[<int>OUTPUT][axis] else 1
+        batch.strides[role][axis] = item_bytes * has_own_matrices(batch, axis)
+        item_bytes *= batch.shape[axis] if has_own_matrices(batch, axis) else 1
     return item_bytes
 
 
@@ -212,7 +217,9 @@ cdef int substitute(Call call, const Job *whole, View a, int triangle, bint unit
     """b = inverse(a) b, where a is part of the whole's matrix, and b of its array `role`."""
     cdef Job step
     start_step(&step, PRODUCT, whole, role, OUTPUT, role, NO_ROLE)
-    step.product = Product(call.dtype, general_matrix(a), b, b, host_scalar(1), host_scalar(0), True)
+    step.product = Product(
+        call.dtype, general_matrix(a), b, b, host_scalar(1), host_scalar(0), True
+    )
     step.product.a.structure, step.product.a.triangle = TRIANGULAR, triangle
     step.product.a.unit_diagonal = unit_diagonal
     return submit(call, &step)
@@ -228,16 +235,18 @@ cdef int factor_lu(Call call, const Job *whole, Index first, Index count) except
     cdef Index n = a.rows, end = first + count, half = first_half(count), middle = first + half
     cdef Job step
     if count <= MAX_SYSTEM:
-        submit_step(call, whole, LU, OUTPUT, block_of(a, first, first, n - first, count), first, count)
+        panel, after = block_of(a, first, first, n - first, count), block_of(a, 0, end, n, n - end)
+        submit_step(call, whole, LU, OUTPUT, panel, first, count)
         submit_step(call, whole, PERMUTE, OUTPUT, block_of(a, 0, 0, n, first), first, count)
-        return submit_step(call, whole, PERMUTE, OUTPUT, block_of(a, 0, end, n, n - end), first, count)
+        return submit_step(call, whole, PERMUTE, OUTPUT, after, first, count)
     factor_lu(call, whole, first, half)
     cdef View upper = block_of(a, first, middle, half, end - middle)
     substitute(call, whole, block_of(a, first, first, half, half), LOWER, True, upper, OUTPUT)
     start_step(&step, PRODUCT, whole, OUTPUT, OUTPUT, OUTPUT, NO_ROLE)
     step.product = Product(
         call.dtype, general_matrix(block_of(a, middle, first, n - middle, half)), upper,
-        block_of(a, middle, middle, n - middle, end - middle), host_scalar(-1), host_scalar(1), False,
+        block_of(a, middle, middle, n - middle, end - middle), host_scalar(-1), host_scalar(1),
+                 False,
     )
     submit(call, &step)
     return factor_lu(call, whole, middle, end - middle)
@@ -284,7 +293,7 @@ cdef int solve_in_chunks(Call call, const Job *whole, bint has_right_sides) exce
     cdef Index size = give_room(&part.batch, SECOND_FACTOR, n * n * item_size(call.dtype))
     if size <= max(<Index>SOLVE_SCRATCH_BYTES, n * n * item_size(call.dtype)):
         return solve_by_factors(call, &part, size, has_right_sides)
-    while whole.batch.shape[axis] == 1 or whole.batch.strides[<int>OUTPUT][axis] == 0:
+    while whole.batch.shape[axis] == 1 or not has_own_matrices(&whole.batch, axis):
         axis += 1
     part.batch.shape[axis] = half = whole.batch.shape[axis] // 2
     solve_in_chunks(call, &part, has_right_sides)
@@ -311,7 +320,7 @@ cdef int solve_by_factors(Call call, Job *job, Index size, bint has_right_sides)
 
     once = job[0]  # for each matrix, however many right sides share it
     for axis in range(once.batch.axes):
-        if once.batch.strides[<int>OUTPUT][axis] == 0 == once.batch.strides[<int>FIRST_FACTOR][axis]:
+        if not has_own_matrices(&once.batch, axis):
             once.batch.shape[axis] = 1
     start_map(&copy, COPY, factors).x = job.system.a
     start_step(&copy, MAP, &once, SECOND_FACTOR, OUTPUT, SECOND_FACTOR, NO_ROLE)

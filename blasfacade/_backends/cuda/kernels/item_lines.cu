@@ -4,7 +4,8 @@
 
 constexpr int LOADS_IN_FLIGHT = 8;
 
-template <class S> INLINE void finish_line(const LinesTask &task, const Group &group, int line, S state) {
+template <class S>
+INLINE void finish_line(const LinesTask &task, const Group &group, int line, S state) {
     ReductionTask own = task.reduction;
     own.result = group.find(own.result, OUTPUT, line);
     state.finish(own);
@@ -31,7 +32,8 @@ template <class T, int OP> INLINE void reduce_short(const LinesTask &task, const
 
 // Every `gap`-th element of a line, from `i` on.
 template <class T, int OP>
-INLINE State<T, OP> reduce_part(const LinesTask &task, const Group &group, int line, Index i, Index gap) {
+INLINE State<T, OP> reduce_part(const LinesTask &task, const Group &group, int line, Index i,
+                                Index gap) {
     constexpr int LOADS = sizeof(T) == 16 ? LOADS_IN_FLIGHT / 2 : LOADS_IN_FLIGHT;
     const ReductionTask &job = task.reduction;
     const T *x = group.find(at<T>(job.x, i), FIRST_INPUT, line);

@@ -1,24 +1,29 @@
 // Batches of products and updates, other than those with a triangular matrix.
 #include "items.cuh"
 
-// A thread makes TILE x TILE outputs. They lie apart, so that neighbours use different banks.
+// A thread makes TILE x TILE outputs. Tiles wholly outside `triangle` are left out.
 template <int TILE, class T, class Finish>
-INLINE void multiply_tiles(const Staged<T> &out, int rows, int cols, int depth, const T *left,
-                           int left_pitch, const T *right, int right_pitch, int row_pitch,
-                           Finish finish_for) {
-    const int down = (rows + TILE - 1) / TILE, across = (cols + TILE - 1) / TILE;
+INLINE void multiply_tiles(const Staged<T> &out, int rows, int cols, int triangle, int depth,
+                           const T *left, int left_pitch, const T *right, int right_pitch,
+                           int row_pitch, Finish finish_for) {
+    const int across = (cols + TILE - 1) / TILE;
+    const int tiles = triangle ? across * (across + 1) / 2 : (rows + TILE - 1) / TILE * across;
 #pragma unroll 1
-    for (int turn = threadIdx.x; turn < out.group.items * down * across; turn += blockDim.x) {
-        const int item = quotient(turn, down * across), place = turn - item * down * across;
-        const int i = across > 1 ? quotient(place, across) : place;
-        const int j = place - i * across;
+    for (int turn = threadIdx.x; turn < out.group.items * tiles; turn += ITEM_THREADS) {
+        const int item = quotient(turn, tiles), place = turn - item * tiles;
+        int line = place;
+        if (triangle) line = __fsqrt_rn(2 * place + 1.f) - 0.5f;
+        else if (across > 1) line = quotient(place, across);
+        const int within = place - (triangle ? line * (line + 1) / 2 : line * across);
+        const int i = TILE * (triangle == UPPER ? within : line);
+        const int j = TILE * (triangle == UPPER ? line : within);
         const auto finish = finish_for(item);
         const T *x[TILE], *y[TILE];
         T sums[TILE][TILE] = {};
 #pragma unroll
         for (int r = 0; r < TILE; r++) {
-            x[r] = left + item * left_pitch + min(i + r * down, rows - 1) * row_pitch;
-            y[r] = right + item * right_pitch + min(j + r * across, cols - 1) * row_pitch;
+            x[r] = left + item * left_pitch + (r ? min(i + r, rows - 1) : i) * row_pitch;
+            y[r] = right + item * right_pitch + (r ? min(j + r, cols - 1) : j) * row_pitch;
         }
 #pragma unroll(TILE < 3 || sizeof(T) == 4 ? 4 : 2)
         for (int k = 0; k < depth; k++)
@@ -31,8 +36,8 @@ INLINE void multiply_tiles(const Staged<T> &out, int rows, int cols, int depth, 
         for (int r = 0; r < TILE; r++)
 #pragma unroll
             for (int c = 0; c < TILE; c++)
-                if ((!r || i + r * down < rows) && (!c || j + c * across < cols))
-                    finish(corner[r * down * out.piece.row_pitch + c * across], sums[r][c]);
+                if ((!r || i + r < rows) && (!c || j + c < cols))
+                    finish(corner[r * out.piece.row_pitch + c], sums[r][c]);
     }
 }
 
@@ -56,7 +61,7 @@ __global__ void __launch_bounds__(ITEM_THREADS) multiply_items(const ProductsTas
     const ItemFactor<T> alphas(group, task.alpha, FIRST_FACTOR);
     const ItemFactor<T> betas(group, task.beta, SECOND_FACTOR);
     const bool adjoint = whole.structure == HERMITIAN;
-    if (task.fetches) out.fetch(tile);
+    if (betas.varying || !equals(betas.fixed, 0)) out.fetch(tile);
 
 #pragma unroll 1
     for (Index done = 0; done < task.length; done += task.depth)
@@ -73,9 +78,10 @@ __global__ void __launch_bounds__(ITEM_THREADS) multiply_items(const ProductsTas
             __syncthreads();
             const int x_pitch = x.piece.item_pitch, y_pitch = y.piece.item_pitch;
             multiply_tiles<TILE>(
-                out, tile.rows, tile.cols, depth, second ? y.item(0) : x.item(0),
-                second ? y_pitch : x_pitch, second ? x.item(0) : y.item(0),
-                second ? x_pitch : y_pitch, x.piece.row_pitch, [&](int item) {
+                out, tile.rows, tile.cols, tile.top == tile.left ? whole.triangle : FULL, depth,
+                second ? y.item(0) : x.item(0), second ? y_pitch : x_pitch,
+                second ? x.item(0) : y.item(0), second ? x_pitch : y_pitch, x.piece.row_pitch,
+                [&](int item) {
                     const T alpha = conj_if(adjoint && second, alphas.of(item));
                     const T beta = done || second ? make<T>(1) : betas.of(item);
                     return [=](T &cell, T sum) { cell = combined(alpha, sum, beta, cell); };

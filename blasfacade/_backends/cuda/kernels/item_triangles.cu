@@ -46,7 +46,7 @@ __global__ void __launch_bounds__(ITEM_THREADS) sweep_items(const TrianglesTask 
     a.interpret({0, 0, n, n});
     __syncthreads();
 #pragma unroll 1
-    for (int turn = threadIdx.x; turn < group.items * cols; turn += blockDim.x) {
+    for (int turn = threadIdx.x; turn < group.items * cols; turn += ITEM_THREADS) {
         const int item = quotient(turn, cols);
         T *const column = b.item(item) + (turn - item * cols) * b.piece.row_pitch;
         const T alpha = alphas.of(item);

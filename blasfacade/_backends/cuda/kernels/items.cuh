@@ -100,7 +100,7 @@ struct Cell {
     }
 };
 
-// The copy is whole after `await_copies`. Until then it holds no register, so many can be in flight.
+// The copy is whole after `await_copies`. It holds no register, so many can be in flight.
 template <class E> INLINE void start_copy(E *to, const E *from) {
 #if __CUDA_ARCH__ >= 800
     const unsigned near = __cvta_generic_to_shared(to);
@@ -165,8 +165,9 @@ template <class E, class Layout = ByRows> struct Staged {
             const int i = piece.by_rows ? slow : fast, j = piece.by_rows ? fast : slow;
             if (i >= window.rows || j >= window.cols) continue;
             if (depth + i - j < piece.lowest || depth + i - j > piece.highest) continue;
-            Cell cell(corner + unsigned(i) * matrix.cells.row_step + unsigned(j) * matrix.cells.col_step,
-                      matrix.cells.conj, matrix.structure == HERMITIAN && depth + i == j);
+            const View &cells = matrix.cells;
+            Cell cell(corner + unsigned(i) * cells.row_step + unsigned(j) * cells.col_step,
+                      cells.conj, matrix.structure == HERMITIAN && depth + i == j);
             if (!piece.is_plain) cell = Cell(matrix, window.top + i, window.left + j, mirror);
             if (!cell.exists) continue;
             E *far = moved(origin + cell.offset, unsigned(first) * group.all.steps[role]);

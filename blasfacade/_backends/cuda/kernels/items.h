@@ -5,6 +5,7 @@
 #include "reduction.h"
 
 enum { BATCH_AXES = 6, GRID_AXES = BATCH_AXES + 2 };
+enum { MAX_FIXED_ORDER = 8 }; /* of the systems that one thread factors, in unrolled loops */
 enum { ITEM_THREADS = 128, LINE_THREADS = 256, MAX_PANEL_THREADS = 1024 };
 
 /* What the blocks or threads of a launch are numbered by, in C order. Strides are in bytes. */
@@ -29,9 +30,9 @@ typedef struct {
     unsigned factor;
 } Divisor;
 
-/* An operand, and its place in shared memory, in its own elements. An item pitch of 0 keeps one copy
-   for the group. Threads are dealt over the `cells` of its largest window, in lines of `width`, and
-   over so many items `abreast`. */
+/* An operand, and its place in shared memory, in its own elements. An item pitch of 0 keeps one
+   copy for the group. Threads are dealt over the `cells` of its largest window, in lines of
+   `width`, and over so many items `abreast`. */
 typedef struct {
     Matrix matrix;
     int by_rows, by_items; /* what lies closest in global memory */
@@ -47,7 +48,7 @@ typedef struct {
     Piece pieces[VIEW_ROLES];
     Scalar alpha, beta;
     Index length; /* of the sums */
-    int rows, cols, depth, terms, fetches;
+    int rows, cols, depth, terms;
     unsigned tiles_across, tiles;
 } ProductsTask;
 
@@ -60,7 +61,8 @@ typedef struct {
     unsigned tiles;
 } TrianglesTask;
 
-/* The pieces are `a`, `b`, which continues its rows, and the pivots. So many `lanes` share an item. */
+/* The pieces are `a`, the transpose of `b`, which follows it, and the pivots. So many `lanes` share
+   an item. */
 typedef struct {
     Groups groups;
     Piece pieces[VIEW_ROLES];

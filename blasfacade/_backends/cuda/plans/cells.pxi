@@ -80,7 +80,8 @@ cdef int reduce_lines(Queue queue, const Job *job) except -1:
             n if n <= MAX_SHORT_LINE else 0,
         )
     if n <= MAX_SHORT_LINE:
-        room = share_room(queue, &task.groups, task.pieces, inputs, inputs, ITEM_THREADS, WARP)
+        room = share_room(queue, &task.groups, task.pieces, inputs, inputs, SMALL_GROUP_BYTES,
+                          ITEM_THREADS, WARP)
         return queue.launch(kernel, total.dtype, 0, room.groups, 1, ITEM_THREADS, &task, room.size)
 
     task.pieces[0].item_pitch = 0
@@ -100,4 +101,5 @@ cdef int reduce_lines(Queue queue, const Job *job) except -1:
     task.reduction.partials = partials.data
     queue.launch(kernel, total.dtype, 0, blocks, splits, LINE_THREADS, &task, shared)
     task.splits = splits
-    return queue.launch(kernel, total.dtype, 0, blocks, task.groups.size, LINE_THREADS, &task, shared)
+    return queue.launch(kernel, total.dtype, 0, blocks, task.groups.size, LINE_THREADS, &task,
+                        shared)

@@ -2,7 +2,7 @@
 
 cdef extern from "items.h" nogil:
     enum:
-        BATCH_AXES, GRID_AXES, ITEM_THREADS, LINE_THREADS, MAX_PANEL_THREADS
+        BATCH_AXES, GRID_AXES, ITEM_THREADS, LINE_THREADS, MAX_PANEL_THREADS, MAX_FIXED_ORDER
 
     ctypedef struct Grid:
         int axes
@@ -40,17 +40,12 @@ cdef extern from "items.h" nogil:
 
 
 cdef enum:
-    # Several blocks this large fit on a processor, so that some load while others compute.
+    # Of shared memory. With the small size many blocks fit on a processor, and some load while
+    # others compute. Where each thread has more to set up, the large one pays for that.
+    SMALL_GROUP_BYTES = 12 << 10
+    LARGE_GROUP_BYTES = 28 << 10
     MAX_GROUP_BYTES = 47 << 10
     FLAT_THREADS = 256
-
-cdef Index GROUP_BYTES = 20 << 10
-cdef Index TUNE[8]
-def tune(room, *more):
-    global GROUP_BYTES
-    GROUP_BYTES = room
-    for i, v in enumerate(more):
-        TUNE[i] = v
 
 
 cdef void start_grid(Grid *grid, const Batch *batch) noexcept:
@@ -131,7 +126,7 @@ cdef Piece piece_of(Matrix matrix, Index step, int rows, int cols, bint mirror=F
     cdef Index nearest = (cells.col_step if by_rows else cells.row_step) * item_size(cells.dtype)
     cdef Piece piece
     piece.matrix, piece.by_rows = matrix, by_rows != matrix.transposed
-    piece.by_items = 0 < magnitude(step) < magnitude(nearest) and rows * cols > 1
+    piece.by_items = 0 < magnitude(step) < magnitude(nearest) and rows * cols != 1
     piece.row_pitch, piece.item_pitch = cols | 1, rows * (cols | 1) | 1
     piece.cells, piece.width = divisor(rows * cols), divisor(cols if piece.by_rows else rows)
     piece.is_plain = matrix.storage == DENSE and not (mirror and matrix.structure != GENERAL)
@@ -151,18 +146,22 @@ cdef struct Room:
     Index groups, size
 
 cdef Room share_room(Queue queue, Groups *groups, Piece *pieces, int count, int first_input,
-                     int threads, Index unit) noexcept:
-    """Give each block as many items as fit, in multiples of `unit`, but keep every processor busy.
+                     Index room, int threads, Index unit) noexcept:
+    """Give each block as many items as fit, but keep every processor busy. Room comes in `unit`s.
 
     Of the pieces from `first_input` on, one copy is enough if the items share it.
     """
-    cdef Index item_bytes = 0, used = 0, size
+    cdef Index item_bytes = 0, spare = MAX_GROUP_BYTES, used = 0, size
     cdef int k
     for k in range(count):
+        size = pieces[k].item_pitch * item_size(pieces[k].matrix.cells.dtype)
         if k < first_input or groups.steps[k]:
-            item_bytes += pieces[k].item_pitch * item_size(pieces[k].matrix.cells.dtype)
+            item_bytes += size
+        else:
+            spare -= size
     cdef Index items = min(
-        GROUP_BYTES // item_bytes, size_of_grid(&groups.grid) // (4 * device_of(queue).processors)
+        min(room, spare) // item_bytes,
+        size_of_grid(&groups.grid) // (4 * device_of(queue).processors)
     )
     cdef Index blocks = finish_groups(groups, max(items // unit, 1) * unit)
     for k in range(count):
@@ -170,7 +169,7 @@ cdef Room share_room(Queue queue, Groups *groups, Piece *pieces, int count, int 
         pieces[k].start = used // size
         deal_threads(&pieces[k], threads)
         if k < first_input or groups.steps[k]:
-            used += groups.size * pieces[k].item_pitch * size
+            used += ceil_div(groups.size, unit) * unit * pieces[k].item_pitch * size
         else:
             used += pieces[k].item_pitch * size
             pieces[k].item_pitch = 0
