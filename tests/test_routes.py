@@ -64,10 +64,10 @@ def test_faulty_versions_of_cublas_are_spared_their_faults(backend):
     assert ways(bf.gemv, a[:, :1000], x, trans="T") == VENDOR
     assert (backend.numpy(bf.gemv(a, x, trans="T")) == 2).all()
 
-    # A batch with a shared matrix is one call, or one for each item.
+    # A batch stride of 0 is kept from it.
     stack, shared = backend.ones((5, 40, 40), "float32"), backend.ones((40, 40), "float32")
-    calls = [step for step in route_of(bf.gemm_batched, stack, shared) if step.startswith("cublas")]
-    assert calls == ["cublasSgemm_v2_64"] * 5 if is_faulty else len(calls) == 1
+    calls = [step for step in route_of(bf.gemm_batched, shared, stack) if step.startswith("cublas")]
+    assert calls == ([] if is_faulty else ["cublasSgemmStridedBatched_64"])
 
 
 # A routine, the size that grows and how far, and its other sizes.

@@ -61,7 +61,7 @@ static inline void reverse_rows(View *v) {
 }
 
 /* Restates up to three views of one shape so that `lead` runs forwards and fastest down its
-   columns, and all are one column if they can be. `keep_order` keeps a vector from being reversed. */
+   columns, and all are one column if they can be. With `keep_order` no vector is reversed. */
 static APART void straighten_any(View *lead, View *x, View *y, int *triangle, int keep_order) {
     if (lead->cols > 1) {
         if (lead->rows == 1 || lies_across(lead)) {

@@ -39,7 +39,7 @@ typedef struct {
 enum {
     COPY,     /* z = x, bit for bit */
     SCALE,    /* z = alpha z, multiplying even by zero */
-    RESCALE,  /* z = beta z in `triangle` only; z is not read if beta is 0, nor touched if it is 1 */
+    RESCALE,  /* z = beta z in `triangle`; z is not read if beta is 0, nor touched if it is 1 */
     AXPY,     /* z = alpha x + z */
     COMBINE,  /* z = alpha x + beta y; a term whose factor is 0 is not read */
     MULTIPLY, /* z = x y */

@@ -6,7 +6,7 @@
 #include "cpu.h"
 
 enum {
-    /* Its work buffer has 32 MiB. Level 2 puts a vector there for each of 64 threads, and two more. */
+    /* In its work buffer of 32 MiB, level 2 puts a vector for each of 64 threads, and two more. */
     MAX_VECTOR_BYTES = 480 << 10,
     /* A rank update packs up to 4 KiB there for each row of its triangle, after 3 MiB of others. */
     MAX_TRIANGLE = 4096,

@@ -246,7 +246,7 @@ cdef int factor_lu(Call call, const Job *whole, Index first, Index count) except
     step.product = Product(
         call.dtype, general_matrix(block_of(a, middle, first, n - middle, half)), upper,
         block_of(a, middle, middle, n - middle, end - middle), host_scalar(-1), host_scalar(1),
-                 False,
+        False,
     )
     submit(call, &step)
     return factor_lu(call, whole, middle, end - middle)

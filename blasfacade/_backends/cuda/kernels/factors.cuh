@@ -10,6 +10,14 @@ template <class T> INLINE T not_a_number() {
     return make<T>(part, part);
 }
 
+template <class T> INLINE void trade(T &a, T &b, bool wanted = true) {
+    if constexpr (is_complex<T>) trade(a.re, b.re, wanted), trade(a.im, b.im, wanted);
+    else {
+        const T first = a, second = b;
+        a = wanted ? second : first, b = wanted ? first : second;
+    }
+}
+
 // The largest candidate wins, NaN above all, and of equals the first.
 template <class T> struct Pivot {
     Bits<Real<T>> rank;
@@ -68,59 +76,77 @@ struct WholeBlock : Lanes<0> {
     }
 };
 
-// LU of the first n columns, in Crout's order: one sum finishes each element. A thread that is
-// alone also multiplies the columns from there to `width` by inverse(L).
+// LU of a panel in Crout's order: one sum, which only reads, finishes each element.
 template <class T, class Team, class At, class Note>
-INLINE int eliminate(const Team &team, At a, int rows, int n, int width, Note note_pivot) {
+INLINE int eliminate(const Team &team, At a, int rows, int n, Note note_pivot) {
     int failure = 0;
-#pragma unroll Team::UNROLL
     for (int k = 0; k < n; k++) {
         const auto finish = [&](int i, int j) {
             T sum = a(i, j);
-#pragma unroll Team::SUM_UNROLL
+#pragma unroll 4
             for (int l = 0; l < k; l++) sum = mul_add(Real<T>(-1) * a(i, l), a(l, j), sum);
             return a(i, j) = sum;
-        };
-        const auto each_column = [&](int first, auto visit) {
-            team.each(first, n, visit);
-#pragma unroll 1
-            for (int j = n; j < width; j++) visit(j);
         };
         Pivot<T> best = {-1, k};
         team.each(k, rows, [&](int i) { best.consider(finish(i, k), i); });
         team.agree(best);
         if (team.own == 0) note_pivot(k, best.row);
-        if constexpr (Team::UNROLL > 1) {  // with all loads first, their waits overlap
-            T upper[Team::UNROLL], lower[Team::UNROLL];
-            team.each(0, n, [&](int j) { upper[j] = a(k, j), lower[j] = a(best.row, j); });
-            team.each(0, n, [&](int j) { a(best.row, j) = upper[j], a(k, j) = lower[j]; });
-        }
-        each_column(Team::UNROLL > 1 ? n : 0, [&](int j) {
-            const T held = a(best.row, j);
-            a(best.row, j) = a(k, j), a(k, j) = held;
-        });
+        team.each(0, n, [&](int j) { trade(a(k, j), a(best.row, j)); });
         team.sync();
         if (best.rank == 0 && !failure) failure = k + 1;
         const Inverse<T> inverse(best.rank == 0 ? make<T>(1) : a(k, k));
         team.each(k + 1, rows, [&](int i) { a(i, k) = inverse.times(a(i, k)); });
-        if (k) each_column(k + 1, [&](int j) { finish(k, j); });
+        team.each(k + 1, n, [&](int j) { finish(k, j); });
         team.sync();
     }
     return failure;
 }
 
-// Column j becomes inverse(U) times itself.
-template <class T, int ORDER, class At> INLINE void substitute_back(At a, int j, bool is_singular) {
-    T known[ORDER];
+template <int END, class Visit> INLINE void unrolled(int first, Visit visit) {
 #pragma unroll
-    for (int i = ORDER - 1; i >= 0; i--) {
-        T sum = a(i, j);
-#pragma unroll
-        for (int k = ORDER - 1; k > i; k--) sum = mul_add(Real<T>(-1) * a(i, k), known[k], sum);
-        known[i] = divided(sum, a(i, i));
+    for (int i = 0; i < END; i++)
+        if (i >= first) visit(i);
+}
+
+// LU in one thread's registers. It solves the `sides` that follow the matrix, or else stores it.
+template <class T, int N, class Note>
+INLINE int eliminate_alone(T *cells, int sides, Note note_pivot) {
+    constexpr int PITCH = N | 1;
+    T a[N][N];
+    int pivots[N], failure = 0;
+    unrolled<N * N>(0, [&](int c) { a[c / N][c % N] = cells[c / N * PITCH + c % N]; });
+    unrolled<N>(0, [&](int k) {
+        Pivot<T> best = {-1, k};
+        unrolled<N>(k, [&](int i) { best.consider(a[i][k], i); });
+        note_pivot(k, pivots[k] = best.row);
+        unrolled<N>(k + 1, [&](int i) {
+            unrolled<N>(0, [&](int j) { trade(a[k][j], a[i][j], i == best.row); });
+        });
+        if (best.rank == 0 && !failure) failure = k + 1;
+        const Inverse<T> inverse(best.rank == 0 ? make<T>(1) : a[k][k]);
+        unrolled<N>(k + 1, [&](int i) {
+            const T factor = Real<T>(-1) * (a[i][k] = inverse.times(a[i][k]));
+            unrolled<N>(k + 1, [&](int j) { a[i][j] = mul_add(factor, a[k][j], a[i][j]); });
+        });
+    });
+    if (!sides) unrolled<N * N>(0, [&](int c) { cells[c / N * PITCH + c % N] = a[c / N][c % N]; });
+#pragma unroll 1
+    for (T *column = cells + N * PITCH; sides--; column += PITCH) {
+        T x[N];
+        const auto subtract = [&](int i, int k) {
+            x[i] = mul_add(Real<T>(-1) * a[i][k], x[k], x[i]);
+        };
+        unrolled<N - 1>(0, [&](int k) { trade(column[k], column[pivots[k]]); });
+        unrolled<N>(0, [&](int i) { x[i] = column[i]; });
+        unrolled<N>(0, [&](int k) { unrolled<N>(k + 1, [&](int i) { subtract(i, k); }); });
+        unrolled<N>(0, [&](int turn) {
+            const int k = N - 1 - turn;
+            x[k] = divided(x[k], a[k][k]);
+            unrolled<N>(turn + 1, [&](int later) { subtract(N - 1 - later, k); });
+            column[k] = failure ? not_a_number<T>() : x[k];
+        });
     }
-#pragma unroll
-    for (int i = 0; i < ORDER; i++) a(i, j) = is_singular ? not_a_number<T>() : known[i];
+    return failure;
 }
 
 // Cholesky's factor of a packed lower triangle.

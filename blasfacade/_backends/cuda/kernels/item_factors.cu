@@ -28,7 +28,8 @@ INLINE void work_on_items(const SystemsTask &task, const Group &group, int lanes
 // Also SOLVE. The order is exactly ORDER, or at most that above MAX_FIXED_ORDER. With 0, a warp
 // has a panel of any shape.
 template <class T, int ORDER>
-__global__ void __launch_bounds__(ITEM_THREADS, ORDER * sizeof(T) > 256 ? 3 : 4)
+__global__ void
+__launch_bounds__(ITEM_THREADS, ORDER <= MAX_FIXED_ORDER ? 1 : sizeof(T) < 16 ? 4 : 3)
 lu_items(const SystemsTask task) {
     constexpr int FIXED = ORDER <= MAX_FIXED_ORDER ? ORDER : 0;
     constexpr int LANES = FIXED ? 1 : ORDER ? ORDER : WARP;
@@ -53,14 +54,11 @@ lu_items(const SystemsTask task) {
             failure = own.eliminate(note_pivot);
             if (!sides) own.move_to(cells + own.number * pitch);
             for (int j = n; j < n + sides; j++) own.solve(cells + j * pitch, failure);
+        } else if constexpr (FIXED > 0) {
+            failure = eliminate_alone<T, FIXED>(cells, sides, note_pivot);
         } else {
-            const auto cell = [&](int i, int j) -> T & {
-                return cells[!FIXED || j < n ? i * pitch + j : j * pitch + i];
-            };
-            failure = eliminate<T>(team, cell, rows, n, n + sides, note_pivot);
-            if constexpr (FIXED > 0)
-#pragma unroll 1
-                for (int j = n; j < n + sides; j++) substitute_back<T, FIXED>(cell, j, failure);
+            const auto cell = [&](int i, int j) -> T & { return cells[i * pitch + j]; };
+            failure = eliminate<T>(team, cell, rows, n, note_pivot);
         }
         return failure;
     });
@@ -91,7 +89,7 @@ __global__ void __launch_bounds__(MAX_PANEL_THREADS) lu_panels(const SystemsTask
     const View pivots = group.spot.view(task.job.pivots, SECOND_INPUT);
     const WholeBlock team = {{int(blockDim.x), int(threadIdx.x)}};
     const int failure = eliminate<T>(
-        team, [&](int i, int j) -> T & { return *at<T>(a, i, j); }, a.rows, a.cols, a.cols,
+        team, [&](int i, int j) -> T & { return *at<T>(a, i, j); }, a.rows, a.cols,
         [&](int k, int row) { *at<int>(pivots, k) = row + task.job.offset; });
     if (threadIdx.x == 0) report(task, group, 0, failure);
 }
@@ -114,8 +112,6 @@ template <class T> __global__ void amend_columns(const FlatTask task) {
     }
     for (Index turn = 0; turn < swaps; turn++) {
         const Index k = job.backwards ? swaps - 1 - turn : turn;
-        T *const own = at<T>(b, job.offset + k, j), *const other = at<T>(b, *at<int>(pivots, k), j);
-        const T held = *other;
-        *other = *own, *own = held;
+        trade(*at<T>(b, job.offset + k, j), *at<T>(b, *at<int>(pivots, k), j));
     }
 }

@@ -181,6 +181,9 @@ cdef int factor_items(Queue queue, const Job *job) except -1:
     cdef Index share = SMALL_GROUP_BYTES // 2 if system.op == CHOLESKY else <int>LARGE_GROUP_BYTES
     cdef Room room = share_room(queue, &task.groups, pieces, count, count, share, threads,
                                 threads // task.lanes)
+    if system.op == CHOLESKY and variant:
+        # Unused room keeps blocks few, so the cache still holds a sector when part is written.
+        room.size = max(room.size, min(4 * room.size, <Index>MAX_GROUP_BYTES))
     pieces[1].start, pieces[1].item_pitch = n * (n | 1), cells | 1
     deal_threads(&pieces[1], threads)
     return queue.launch(CHOLESKY_ITEMS if system.op == CHOLESKY else LU_ITEMS, system.dtype,
