@@ -21,13 +21,18 @@ typedef struct {
 } Round;
 
 /* The hardware does not see a stream in lanes that are read in turns, and a burst of requests would
-   stall. So every loop pauses now and then to make a few. */
+   stall. So every loop pauses now and then to make a few. The first-level cache can await too few
+   lines to fill the memory bus, so each line is first fetched as far as the second. */
 LOOP void look_ahead(Round *round) {
+    enum { FAR_BYTES = 6 << 10, SECOND_LEVEL = 2 };
     round->pauses++;
     UNROLLED(role, VIEW_ROLES) {
         Ahead *of = &round->ahead[role];
         uintptr_t next = of->next, end = least(next + of->bite, of->end);
-        for (; next < end; next += CACHE_LINE) __builtin_prefetch((void *)next);
+        for (; next < end; next += CACHE_LINE) {
+            __builtin_prefetch((void *)(next + FAR_BYTES), 0, SECOND_LEVEL);
+            __builtin_prefetch((void *)next);
+        }
         of->next = next;
     }
 }
@@ -130,7 +135,7 @@ INLINE void move_adjacent(Cell *cell, Number *numbers, int writes) {
     }
 }
 
-enum { MOVES_BETWEEN_PAUSES = 12 };
+enum { MOVES_BETWEEN_PAUSES = 24 };
 
 INLINE void move_lanes(Round *round, int role, int writes) {
     Cell *cells = tile_of(round, role).data;

@@ -4,7 +4,7 @@
 #include "batch.h"
 
 /* Scratch shares the first-level cache with this round's items and the next one's. */
-enum { ROUND_BYTES = 16 << 10, MAX_GROUPS = 32 };
+enum { ROUND_BYTES = 10 << 10, MAX_GROUPS = 32 };
 
 static int is_small(const View *v) { return v->rows <= LANE_ORDER && v->cols <= LANE_ORDER; }
 
