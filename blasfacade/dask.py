@@ -1,8 +1,8 @@
 """BLAS routines on Dask arrays with NumPy or CuPy chunks.
 
-Each takes the arguments of its namesake in `blasfacade`, checks them at once, changes none of them
-and returns a new lazy array. A scalar may be a 0-d Dask array, such as the result of `dot`, and an
-operand may be a plain NumPy or CuPy array.
+Each takes the arguments of its namesake in `blasfacade`, without batches or `axis=`, checks them at
+once, changes none of them and returns a new lazy array. A scalar may be a 0-d Dask array, such as
+the result of `dot`, and an operand may be a plain NumPy or CuPy array.
 """
 
 # mypy: allow-untyped-calls
