@@ -14,8 +14,9 @@ enum { AT_ONCE, KEEP_UNTIL_DONE, WAIT_UNTIL_DONE };
 typedef struct {
     /* From its library, and from `measure`. */
     unsigned read_only : 1, swapped : 1, conj : 1, neg : 1, release : 2, misaligned : 1;
-    /* Its part in the call. records.h explains the storage and what follows it. */
-    unsigned is_new : 1, is_output : 1, is_written : 1, upright : 2, transposed : 1;
+    /* Its part in the call. records.h explains the storage and what follows it. `is_usable` must
+       read only the first byte: a wider load would stall on the byte stores just before it. */
+    unsigned is_output : 1, is_new : 1, is_written : 1, upright : 2, transposed : 1;
     unsigned conjugated : 1, storage : 2, structure : 2, triangle : 2, unit_diagonal : 1;
     unsigned rank : 2, is_factor : 1; /* the axes of one item: 0 for a factor, and in level 1 */
 } Marks;
