@@ -33,7 +33,7 @@ sanitize() (
     ASAN_OPTIONS=$options:detect_leaks=0 UBSAN_OPTIONS=$options:print_stacktrace=1 \
         TSAN_OPTIONS=$options:halt_on_error=1:die_after_fork=0 \
         PYTHONMALLOC=malloc PYTHONPATH=$copy LD_PRELOAD=$preload \
-        "$python" -m pytest -q -m 'not gpu and not huge' "${@:3}" || status=$?
+        "$python" -m pytest -q -m 'not (gpu or huge or bounds_memory)' "${@:3}" || status=$?
     if grep -s '' report.*; then exit 1; fi
     exit $status
 )

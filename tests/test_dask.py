@@ -302,6 +302,7 @@ def cluster():
         yield client
 
 
+@pytest.mark.bounds_memory
 class TestOnWorkerProcesses:
     def test_every_routine(self, cluster):
         check_every_routine(Operands("complex128", cuts=1))

@@ -171,6 +171,7 @@ def test_a_batch_with_thousands_of_labels(backend):
     assert_near(backend.numpy(result.grad), np.tile(grad, (1, 77, 1)), 50)
 
 
+@pytest.mark.bounds_memory
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
 @pytest.mark.parametrize("frames, count", [(2000, 500), (4000, 1500)])
 def test_memory_is_six_numbers_for_each_frame_and_label(frames, count):
