@@ -20,13 +20,17 @@ enum {
 typedef struct {
     int way, role, reason;
     int by_rows, conj; /* of the temporary */
-    int takes_batch;   /* whether `call` does all the items of a batch */
+    int takes_batch;   /* whether `call`, or one own product, does all of a batch */
     Index reach;
     BlasCall call;
 } Route;
 
 /* The route of a job if it is to go to a vendor. That is OWN if no staging would let it. */
 void lower(const Job *job, const Limits *limits, Route *route);
+
+/* A batch of products with one dense matrix, on either side, is one product with many columns.
+   Returns whether this one is. */
+int as_one_product(const Job *job, Job *whole);
 
 /* For a job that the back end's own code can take as it lies. That beats a copy, unless the user
    asks for the vendor and only the layout is in the way. */

@@ -147,6 +147,7 @@ cdef extern from "layout.h" nogil:
     View transposed(View v)
     View compact_view(char *data, Index rows, Index cols, int dtype)
     View adjoint(View v)
+    void reverse_rows(View *v)
     View block_of(View v, Index top, Index left, Index rows, Index cols)
     bint is_block(View v)
     Matrix general_matrix(View cells)

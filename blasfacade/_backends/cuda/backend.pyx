@@ -9,7 +9,7 @@ from cpython.pythread cimport (
     PyThread_release_lock,
     PyThread_type_lock,
 )
-from libc.limits cimport INT_MAX, ULLONG_MAX
+from libc.limits cimport INT_MAX, UINT_MAX, ULLONG_MAX
 from libc.string cimport memcpy, memset
 
 from blasfacade._backends.backend cimport *
@@ -32,6 +32,15 @@ include "queue.pxi"
 include "cublas.pxi"
 include "offload.pxi"
 include "lifetimes.pxi"
+cdef Index knobs[32]  # KNOBS
+
+
+def set_knobs(given):
+    for k in range(32):
+        knobs[k] = given.get(k, 0)
+
+
+include "plans/walks.pxi"
 include "plans/maps.pxi"
 include "plans/reductions.pxi"
 include "plans/dense.pxi"
@@ -40,51 +49,10 @@ include "plans/band.pxi"
 include "plans/groups.pxi"
 include "plans/items.pxi"
 include "plans/cells.pxi"
+include "plans/skinny.pxi"
+include "plans/solves.pxi"
+include "choice.pxi"
 include "batches.pxi"
-
-
-cdef bint has_kernel(const Job *job) noexcept:
-    """Can our kernels take one item as it lies?"""
-    if job.kind != PRODUCT and job.kind != UPDATE:
-        return True
-    if is_level3(job) or job.kind == PRODUCT and job.product.solve:
-        return False
-    cdef const Matrix *a = matrix_in(job)
-    return a.structure == GENERAL or a.storage == BAND or is_walkable_triangle(a)
-
-
-cdef bint kernel_wins(Device device, const Job *job) noexcept:
-    if job.kind == PRODUCT and job.product.a.storage == BAND:
-        return band_product_wins(&job.product)
-    if job.kind == PRODUCT and job.product.a.structure == GENERAL:
-        return device.is_measured and dense_product_wins(device, &job.product)
-    if job.kind == UPDATE and job.update.a.structure == GENERAL:
-        return device.is_measured and dense_update_wins(device, &job.update)
-    return device.is_measured or job.kind > UPDATE
-
-
-cdef int run_kernel(Queue queue, const Job *job) except -1:
-    if job.kind == MAP:
-        return run_map(queue, &job.map)
-    if job.kind == REDUCTION:
-        return run_reduction(queue, &job.reduction)
-    if job.kind == PRODUCT:
-        if job.product.a.storage == BAND:
-            return band_product(queue, &job.product)
-        if job.product.a.structure == GENERAL:
-            return dense_product(queue, &job.product)
-        return triangle_product(queue, &job.product)
-    if job.kind == UPDATE:
-        if job.update.a.structure == GENERAL:
-            return dense_update(queue, &job.update)
-        return triangle_update(queue, &job.update)
-    if job.kind == TRANSFER:
-        if job.transfer.direction == WITHIN:
-            return run_transfer(queue, &job.transfer)
-        return ship(queue, &job.transfer)
-    if job.kind == CUSTOM:
-        return job.custom.on_gpu(job.custom.record, <void *>queue)
-    return launch_items(queue, job)
 
 
 @cython.final
@@ -96,11 +64,12 @@ cdef class CudaBackend(Backend):
     cdef CudaBackend latest  # of `on_stream`: most calls use the same stream as the last
 
     cdef int route(self, const Job *job, bint vendor_only, Route *route) except -1:
-        cdef bint can_take = has_kernel(job)
+        cdef int plan = plan_for(self.device, job)
+        cdef bint can_take = plan != NO_PLAN
         route.way = OWN
         if job.batch.axes:
             return self.route_batch(job, can_take, vendor_only, route)
-        if can_take and not vendor_only and kernel_wins(self.device, job):
+        if not vendor_only and plan_wins(self.device, plan, job):
             return 0
         lower(job, cublas_of(self.device).limits(), route)
         if can_take:
@@ -110,6 +79,12 @@ cdef class CudaBackend(Backend):
     cdef int route_batch(self, const Job *job, bint can_take_item, bint vendor_only,
                          Route *route) except -1:
         cdef bint is_large = has_large_items(job)
+        cdef Job whole
+        route.takes_batch = not vendor_only and as_one_product(job, &whole) and (
+            is_ours(self.device, &whole)
+        ) and not (knobs[12] and items_kernel_wins(job, True))
+        if route.takes_batch or is_large and not vendor_only and is_ours(self.device, job):
+            return 0
         if is_large or vendor_only:
             lower(job, cublas_of(self.device).limits(), route)
             if can_take_item or not is_large:
@@ -117,15 +92,19 @@ cdef class CudaBackend(Backend):
         elif job.kind == PRODUCT and not items_kernel_wins(job, True):
             lower(job, cublas_of(self.device).limits(), route)
             if not route.takes_batch or items_kernel_wins(job, call_in(route).batch == 1):
-                route.way = OWN
+                route.way, route.takes_batch = OWN, False
         return 0
 
     cdef int run(self, const Job *job, bint vendor_only, Route *route) except -1:
-        if job.batch.axes and (route.way == OWN or not route.takes_batch):
+        cdef Job whole
+        if job.batch.axes and not route.takes_batch:
             return self.run_batch(job, vendor_only and route.way == VENDOR)
         if route.way == VENDOR:
             return run_cublas(self.queue, call_in(route))
-        return run_kernel(self.queue, job)
+        if job.batch.axes:
+            as_one_product(job, &whole)
+            job = &whole
+        return run_plan(self.queue, job)
 
     cdef int run_batch(self, const Job *job, bint vendor_only) except -1:
         cdef Job part

@@ -34,6 +34,7 @@ cdef struct Driver:
     int (*exchange_capture_mode)(int *) noexcept nogil
     int (*load_module)(Handle *, const char *) noexcept nogil
     int (*find_function)(Handle *, Handle, const char *) noexcept nogil
+    int (*set_function_attribute)(Handle, int, int) noexcept nogil
     int (*launch)(
         Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
         Handle, const void **, void **,
@@ -47,6 +48,7 @@ cdef struct Driver:
     int (*pointer_attribute)(int *, int, size_t) noexcept nogil
     int (*allocate_pinned)(char **, size_t, unsigned) noexcept nogil
     int (*copy)(void *, const void *, size_t, Handle) noexcept nogil
+    int (*set_words)(void *, unsigned, size_t, Handle) noexcept nogil
     int (*copy_2d)(const Copy2D *, Handle) noexcept nogil
     int (*create_stream)(Handle *, unsigned) noexcept nogil
     int (*stream_id)(Handle, unsigned long long *) noexcept nogil
@@ -72,6 +74,7 @@ cdef enum:
     CAPABILITY_MINOR = 76
     CACHE_SIZE = 38
     HAS_POOLS = 115
+    DYNAMIC_SHARED_LIMIT = 8
     DEVICE_OF_POINTER = 9
     PER_THREAD_STREAM = 2  # the last of the handles that mean a default stream
     RELAXED_CAPTURE = 2
@@ -107,6 +110,7 @@ cdef int bind_all(library) except -1:
     bind(library, &driver.exchange_capture_mode, "cuThreadExchangeStreamCaptureMode")
     bind(library, &driver.load_module, "cuModuleLoadData")
     bind(library, &driver.find_function, "cuModuleGetFunction")
+    bind(library, &driver.set_function_attribute, "cuFuncSetAttribute")
     bind(library, &driver.launch, "cuLaunchKernel")
     bind(library, &driver.create_pool, "cuMemPoolCreate")
     bind(library, &driver.set_pool_attribute, "cuMemPoolSetAttribute")
@@ -117,6 +121,7 @@ cdef int bind_all(library) except -1:
     bind(library, &driver.pointer_attribute, "cuPointerGetAttribute")
     bind(library, &driver.allocate_pinned, "cuMemHostAlloc")
     bind(library, &driver.copy, "cuMemcpyAsync")
+    bind(library, &driver.set_words, "cuMemsetD32Async")
     bind(library, &driver.copy_2d, "cuMemcpy2DAsync_v2")
     bind(library, &driver.create_stream, "cuStreamCreate")
     bind(library, &driver.stream_id, "cuStreamGetId")

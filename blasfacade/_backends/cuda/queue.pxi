@@ -3,6 +3,11 @@
 cdef tuple TYPES = ("float", "double", "Complex<float>", "Complex<double>")
 cdef Index slots = 0
 
+cdef enum:
+    # A kernel must ask for more shared memory than the first. Measured GPUs have the second.
+    USUAL_SHARED_BYTES = 47 << 10
+    MOST_SHARED_BYTES = 224 << 10
+
 # Every kernel declared so far, so that they can all be compiled without a GPU.
 KERNELS = []
 # For tests: while this is a list, the name of each kernel and cuBLAS routine run is appended.
@@ -94,6 +99,8 @@ cdef class Queue:
         # A launch blocks while the stream's backlog is full.
         with nogil:
             visit = device.enter()
+            if shared_bytes > USUAL_SHARED_BYTES:
+                driver.set_function_attribute(function, DYNAMIC_SHARED_LIMIT, MOST_SHARED_BYTES)
             status = driver.launch(
                 function, blocks_x, blocks_y, 1, threads, 1, 1, shared_bytes, self.stream,
                 &argument, NULL,
@@ -102,6 +109,13 @@ cdef class Queue:
         if status:
             check(status, f"launch {kernel.names[instance]}")
         return 0
+
+    cdef int set_all_bits(self, void *data, Index size) except -1:
+        cdef Device device = device_of(self)
+        with nogil:
+            visit = device.enter()
+            status = device.leave(visit, driver.set_words(data, UINT_MAX, size // 4, self.stream))
+        return check(status, "fill scratch memory")
 
     cdef Scratch scratch(self, Index size):
         cdef StreamScratch scratch = StreamScratch.__new__(StreamScratch)

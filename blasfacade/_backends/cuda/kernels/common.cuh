@@ -49,6 +49,13 @@ template <class T> INLINE T make(Real<T> re, Real<T> im = 0) {
 template <class T> INLINE T conj_if(bool conj, T a) {
     return make<T>(real_part(a), conj ? -imag_part(a) : imag_part(a));
 }
+template <class T> INLINE T negated(T a) { return make<T>(-real_part(a), -imag_part(a)); }
+template <class T> INLINE Real<T> size_of(T a) {
+    return is_complex<T> ? fabs(real_part(a)) + fabs(imag_part(a)) : fabs(real_part(a));
+}
+template <class T> INLINE bool is_finite(T a) {
+    return isfinite(real_part(a)) && isfinite(imag_part(a));
+}
 template <class T> INLINE bool equals(T a, Real<T> value) {
     return real_part(a) == value && imag_part(a) == 0;
 }
@@ -62,6 +69,13 @@ template <class T> INLINE T mul_add(T a, T b, T c) {
 
 template <class T> INLINE T value_of(const Scalar &scalar) {
     return scalar.device ? *static_cast<const T *>(scalar.device) : make<T>(scalar.re, scalar.im);
+}
+
+// A count to compare with offsets inside a tile, which are small.
+INLINE int clipped(Index count) { return count < 1 << 30 ? int(count) : 1 << 30; }
+
+template <class E> INLINE E *moved(E *address, Index bytes) {
+    return (E *)((const char *)address + bytes);
 }
 
 template <class T> INLINE T *at(const View &view, Index i, Index j = 0) {
@@ -95,6 +109,11 @@ template <class T> INLINE T shuffle_xor(T a, int lanes) {
     else return __shfl_xor_sync(ALL_LANES, a, lanes);
 }
 
+template <class T> INLINE T from_lane(T a, int lane) {
+    if constexpr (is_complex<T>) return {from_lane(a.re, lane), from_lane(a.im, lane)};
+    else return __shfl_sync(ALL_LANES, a, lane);
+}
+
 // The sum over each aligned group of `width` lanes, in all of them. The whole warp must call it.
 template <class T> INLINE T warp_sum(T a, int width = WARP) {
 #pragma unroll
@@ -107,8 +126,8 @@ template <class T> INLINE T warp_sum(T a, int width = WARP) {
 template <class T> struct Output {
     T alpha, beta, old = {}, *cell;
 
-    INLINE Output(const View &y, Index i, bool exists, const Scalar &a, const Scalar &b)
-        : alpha(value_of<T>(a)), beta(value_of<T>(b)), cell(at<T>(y, i)) {
+    INLINE Output(const View &y, Index i, bool exists, const Scalar &a, const Scalar &b, int j = 0)
+        : alpha(value_of<T>(a)), beta(value_of<T>(b)), cell(at<T>(y, i, j)) {
         if (exists && !equals(beta, 0)) old = *cell;
     }
 

@@ -1,6 +1,7 @@
 // y = alpha A x + beta y. A thread walks along ROWS rows, and loads a whole tile of them before it
 // uses any of it. The threads that share rows then add up their sums in a fixed order.
-#include "dense.cuh"
+#include "common.cuh"
+#include "dense.h"
 
 #define LOAD "ld.global.L2::cache_hint.L2::256B"
 

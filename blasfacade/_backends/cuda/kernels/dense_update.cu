@@ -1,6 +1,7 @@
 // A += alpha x transpose(y), where A's smaller step runs down its columns. Memory is fastest when
 // each thread moves a few bytes, and each warp whole cache lines.
-#include "dense.cuh"
+#include "common.cuh"
+#include "dense.h"
 
 INLINE Index periods_in(const DenseUpdate &job, Index number) {
     return __umul64hi(number + 1, job.reciprocal);

@@ -26,6 +26,6 @@ template <class T> __global__ void inspect_cells(const FlatTask task) {
     const Spot spot(task.grid, thread_number(), task.row_axis, task.col_axis);
     if (is_outside(task.triangle, spot.first, spot.second)) return;
     const T value = *at<T>(spot.view(task.reduction.x, FIRST_INPUT), 0);
-    if (!isfinite(real_part(value)) || !isfinite(imag_part(value)))
+    if (!is_finite(value))
         *static_cast<int *>(task.reduction.result) = 1;
 }

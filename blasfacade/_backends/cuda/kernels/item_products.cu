@@ -11,12 +11,10 @@ INLINE void multiply_tiles(const Staged<T> &out, int rows, int cols, int triangl
 #pragma unroll 1
     for (int turn = threadIdx.x; turn < out.group.items * tiles; turn += ITEM_THREADS) {
         const int item = quotient(turn, tiles), place = turn - item * tiles;
-        int line = place;
-        if (triangle) line = __fsqrt_rn(2 * place + 1.f) - 0.5f;
-        else if (across > 1) line = quotient(place, across);
-        const int within = place - (triangle ? line * (line + 1) / 2 : line * across);
-        const int i = TILE * (triangle == UPPER ? within : line);
-        const int j = TILE * (triangle == UPPER ? line : within);
+        int i = place, j = 0;
+        if (triangle) find_in_triangle(triangle, place, i, j);
+        else if (across > 1) i = quotient(place, across), j = place - i * across;
+        i *= TILE, j *= TILE;
         const auto finish = finish_for(item);
         const T *x[TILE], *y[TILE];
         T sums[TILE][TILE] = {};

@@ -1,17 +1,7 @@
 // Finding the items of a batch, and moving them between global and shared memory.
 #pragma once
-#include "common.cuh"
 #include "items.h"
-
-extern __shared__ __align__(16) char shared_room[];
-
-// For numbers under 2^20, in a quarter of the time of an integer division.
-INLINE int quotient(int number, int divisor) { return __fdividef(number + 0.5f, divisor); }
-INLINE int quotient(int number, Divisor divisor) { return __umulhi(2 * number, divisor.factor); }
-
-template <class E> INLINE E *moved(E *address, Index bytes) {
-    return (E *)((const char *)address + bytes);
-}
+#include "walk.cuh"
 
 // One index of a grid: how far it moves each role, and its coordinates on two chosen axes.
 struct Spot {
@@ -66,10 +56,6 @@ template <class T> struct ItemFactor {
     INLINE T of(int item) const { return varying ? *moved(varying, item * step) : fixed; }
 };
 
-INLINE bool is_outside(int triangle, Index i, Index j) {
-    return triangle == UPPER ? i > j : triangle == LOWER && i < j;
-}
-
 // Where element (i, j) of a matrix is stored. In a band, it must lie inside that.
 struct Cell {
     Index offset;
@@ -98,31 +84,6 @@ struct Cell {
     template <class T> INLINE T meaning(T stored) const {
         return real ? make<T>(real_part(stored)) : conj_if(conj, stored);
     }
-};
-
-// The copy is whole after `await_copies`. It holds no register, so many can be in flight.
-template <class E> INLINE void start_copy(E *to, const E *from) {
-#if __CUDA_ARCH__ >= 800
-    const unsigned near = __cvta_generic_to_shared(to);
-    if constexpr (sizeof(E) == 16)
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(near), "l"(from));
-    else
-        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(near), "l"(from),
-                     "n"(sizeof(E)));
-#else
-    *to = *from;
-#endif
-}
-
-INLINE void await_copies() {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
-}
-
-struct Window {
-    Index top, left;
-    int rows, cols;
 };
 
 struct ByRows {

@@ -2,6 +2,7 @@
 #ifndef BLASFACADE_ITEMS_H
 #define BLASFACADE_ITEMS_H
 #include "map.h"
+#include "walk.h"
 #include "reduction.h"
 
 enum { BATCH_AXES = 6, GRID_AXES = BATCH_AXES + 2 };
@@ -23,12 +24,6 @@ typedef struct {
     unsigned length;
     Index steps[ROLES];
 } Groups;
-
-/* A divisor under 2^15, with the factor that takes the place of dividing by it. */
-typedef struct {
-    int value;
-    unsigned factor;
-} Divisor;
 
 /* An operand, and its place in shared memory, in its own elements. An item pitch of 0 keeps one
    copy for the group. Threads are dealt over the `cells` of its largest window, in lines of

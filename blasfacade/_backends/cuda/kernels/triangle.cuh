@@ -20,17 +20,12 @@ template <class T> INLINE T *small_element(const Triangle &a, int i, int j) {
     return reinterpret_cast<T *>(a.data) + (j * a.lead + (i + a.growth * (j * (j - 1) >> 1)));
 }
 
-template <class T> INLINE T from_lane(T a, int lane) {
-    if constexpr (is_complex<T>) return {from_lane(a.re, lane), from_lane(a.im, lane)};
-    else return __shfl_sync(ALL_LANES, a, lane);
-}
-
 // The shuffle shows the compiler that all lanes agree, which frees registers and simplifies
 // branches.
 INLINE int warp_number() { return from_lane(int(threadIdx.x / WARP), 0); }
 
-template <class T> INLINE T read_or_zero(const View &vector, int i, int n) {
-    return i < n ? read<T>(vector, i) : T{};
+template <class T> INLINE T read_or_zero(const View &vector, int i, int n, int j = 0) {
+    return i < n ? read<T>(vector, i, j) : T{};
 }
 
 // Finds tile `slot` of two strips of columns, the `pair`th from each end. Pairs have nearly equal

@@ -1,36 +1,36 @@
-// Products with a small triangle, in one launch: a block makes whole elements of y. A Hermitian
-// matrix is thus read twice, from the cache. If y is x there must be only one block.
+// Products with a small triangle, in one launch: a block makes whole elements of y. A symmetric
+// matrix is thus read twice, from the cache. If y is x there must be one block for each column.
 #include "triangle.cuh"
 
 // A thread's share of the terms of y[i], every `gap`th of columns `first` to `last`.
-template <class T, bool HERMITIAN_MATRIX>
+template <class T, bool MIRRORED>
 INLINE T sum_terms(const DirectProduct &job, int i, int first, int last, int gap) {
-    constexpr int BATCH = HERMITIAN_MATRIX && sizeof(T) < 16 ? 8 : 4;
+    constexpr int BATCH = MIRRORED && sizeof(T) < 16 ? 8 : 4;
     const Triangle &a = job.a;
     T sum = {};
 #pragma unroll 1
     for (; first <= last; first += BATCH * gap) {
         T cells[BATCH] = {}, x[BATCH] = {};
         const auto mirrored = [&](int j) {
-            return HERMITIAN_MATRIX ? (j < i) == bool(a.upper) : bool(job.transposed);
+            return MIRRORED ? (j < i) == bool(a.upper) : bool(job.transposed);
         };
 #pragma unroll
         for (int k = 0; k < BATCH; k++) {
             const int j = first + k * gap, row = mirrored(j) ? j : i;
             if (j > last || j == i) continue;
             cells[k] = *small_element<T>(a, row, i + j - row);
-            x[k] = *at<T>(job.x, j);
+            x[k] = *at<T>(job.x, j, blockIdx.y);
         }
 #pragma unroll
         for (int k = 0; k < BATCH; k++) {
-            const bool conj = bool(a.conj) != (HERMITIAN_MATRIX && mirrored(first + k * gap));
+            const bool conj = bool(a.conj) != (job.hermitian && mirrored(first + k * gap));
             sum = mul_add(conj_if(conj, cells[k]), conj_if(job.x.conj, x[k]), sum);
         }
     }
     return sum;
 }
 
-template <class T, bool HERMITIAN_MATRIX>
+template <class T, bool MIRRORED>
 __global__ void __launch_bounds__(MAX_DIRECT_THREADS) triangle_direct(const DirectProduct job) {
     __shared__ T parts[2 * MAX_DIRECT_THREADS];
     const int n = job.a.n, thread = threadIdx.x, top = blockIdx.x << job.row_bits;
@@ -40,10 +40,10 @@ __global__ void __launch_bounds__(MAX_DIRECT_THREADS) triangle_direct(const Dire
     const int lanes = min(shares, WARP), lane = thread & (lanes - 1);
     const int own_row = thread >> min(job.share_bits, 5), own = top + own_row;
     const bool finishes = lane == 0 && own_row < rows && own < n;
-    const Output<T> output(job.y, own, finishes, job.alpha, job.beta);
+    const Output<T> output(job.y, own, finishes, job.alpha, job.beta, blockIdx.y);
     T diagonal = {}, x = {};
     if (finishes) {
-        x = *at<T>(job.x, own);
+        x = *at<T>(job.x, own, blockIdx.y);
         if (!job.unit_diagonal) diagonal = *small_element<T>(job.a, own, own);
     }
 
@@ -52,10 +52,10 @@ __global__ void __launch_bounds__(MAX_DIRECT_THREADS) triangle_direct(const Dire
     const int share = job.transposed ? thread & (shares - 1) : thread >> job.row_bits;
     const int i = top + row;
     const bool ahead = job.a.upper != job.transposed;
-    const int first = !HERMITIAN_MATRIX && ahead ? i : 0;
-    const int last = i >= n ? -1 : HERMITIAN_MATRIX || ahead ? n - 1 : i;
+    const int first = !MIRRORED && ahead ? i : 0;
+    const int last = i >= n ? -1 : MIRRORED || ahead ? n - 1 : i;
     parts[row * (shares + 1) + share] =
-        sum_terms<T, HERMITIAN_MATRIX>(job, i, first + share, last, shares);
+        sum_terms<T, MIRRORED>(job, i, first + share, last, shares);
     __syncthreads();
 
     if (thread / WARP * WARP >= rows * lanes) return;
@@ -65,7 +65,7 @@ __global__ void __launch_bounds__(MAX_DIRECT_THREADS) triangle_direct(const Dire
     sum = warp_sum(sum, lanes);
     if (!finishes) return;
     x = conj_if(job.x.conj, x);
-    if (HERMITIAN_MATRIX) x = real_part(diagonal) * x;
+    if (job.hermitian) x = real_part(diagonal) * x;
     else if (!job.unit_diagonal) x = conj_if(job.a.conj, diagonal) * x;
     output.finish(sum + x);
 }

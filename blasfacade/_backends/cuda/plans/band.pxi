@@ -3,7 +3,7 @@
 cdef extern from "band.h" nogil:
     enum:
         BAND_THREADS, CELL_BYTES, VECTOR_BYTES, WIDE_OUTPUTS, WINDOW_BYTES
-        DIRECT_BAND_THREADS, MAX_IN_PLACE_BAND
+        DIRECT_BAND_THREADS, MAX_IN_PLACE_BAND, BAND_PANEL
         STORED_DIAGONAL, REAL_DIAGONAL, UNIT_DIAGONAL
 
     ctypedef struct BandSide:
@@ -19,6 +19,14 @@ cdef extern from "band.h" nogil:
         bint walks_down
         int span, team, pitch
         const char *halos
+
+    ctypedef struct BandSums:
+        BandProduct job
+        Walk cells
+        char *partial
+        Index first, end
+        int span, depth, splits, slot
+        bint straight, mirrored
 
     ctypedef struct BandSave:
         View x
@@ -37,11 +45,18 @@ cdef enum:
     MAX_CUBLAS_ORDER = 511
     MAX_CUBLAS_ORDER_FLOAT32 = 699
     MAX_CUBLAS_REACH = 48
+    # A wide band comes to shared memory in so many bytes of each column at a time.
+    PANEL_RUN_BYTES = 256
+    # Its diagonals are split until each processor has so many blocks, if they keep so many.
+    PANEL_BLOCKS = 24
+    PANEL_DIAGONALS = 64
 
 cdef Kernel NARROW = Kernel("band.cu", "band_narrow", [str(n) for n in range(1, 9)])
 cdef Kernel DIRECT_BAND = Kernel("band_direct.cu", "band_direct")
 cdef Kernel IN_PLACE = Kernel("band_direct.cu", "band_in_place", ["-1", "1"])
 cdef Kernel WIDE = Kernel("band.cu", "band_wide")
+cdef Kernel BAND_SUMS = Kernel("band_sums.cu", "band_sums")
+cdef Kernel BAND_FINISH = Kernel("band_sums.cu", "band_finish")
 cdef Kernel SAVE = Kernel("band.cu", "band_save")
 
 
@@ -89,6 +104,39 @@ cdef Scratch save(Queue queue, int dtype, BandSave task):
     return saved
 
 
+cdef int wide_band_product(Queue queue, const BandProduct *job) except -1:
+    cdef BandSums task
+    cdef int dtype = job.y.dtype, processors = device_of(queue).processors
+    cdef Index size = item_size(dtype), width = job.cells.rows
+    cdef bint has_diagonal = job.diagonal != STORED_DIAGONAL
+    task.job = job[0]
+    task.job.cells.cols = min(job.cells.cols, job.rows + job.ku)
+    task.straight = not (job.behind.mirrored and job.ahead.mirrored)
+    task.mirrored = job.behind.mirrored or job.ahead.mirrored
+    task.first = has_diagonal and job.ku == 0
+    width -= has_diagonal
+    task.end = task.first + width
+
+    cdef Index panels = ceil_div(task.job.cells.cols, BAND_PANEL)
+    cdef Index depth = (knobs[13] or PANEL_RUN_BYTES) // size
+    task.span = ceil_div(width, max(
+        min((knobs[14] or PANEL_BLOCKS) * processors // panels, width // PANEL_DIAGONALS),
+        min(2 * processors // panels, width // 16), 1,
+    ))
+    task.depth, task.splits = even_part(task.span, depth + depth // 4), ceil_div(width, task.span)
+    task.slot = task.straight * (BAND_PANEL + task.span) + BAND_PANEL * (
+        task.mirrored or has_diagonal
+    )
+    task.cells = walk_of(transposed(job.cells), BAND_PANEL, task.depth, task.depth | 1, 1,
+                          BAND_PANEL)
+    cdef Scratch partial = queue.scratch(panels * task.splits * task.slot * size)
+    task.partial = partial.data
+    queue.launch(BAND_SUMS, dtype, 0, panels, task.splits, BAND_PANEL, &task,
+                 BAND_PANEL * (3 + (task.depth | 1)) * size)
+    return queue.launch(BAND_FINISH, dtype, 0, ceil_div(job.y.rows, BAND_THREADS), 1, BAND_THREADS,
+                        &task)
+
+
 cdef bint band_product_wins(const Product *job) noexcept:
     """On any GPU, since cuBLAS takes quadratic time."""
     cdef Index n = job.a.rows, reach = min(job.a.kl + job.a.ku, n - 1)
@@ -113,6 +161,8 @@ cdef int band_product(Queue queue, const Product *job) except -1:
                                 &task)
 
     cdef bint narrow = fit_narrow(&task, item_size(job.dtype))
+    if task.cells.rows > 1 and (knobs[11] == 1 or not narrow and knobs[11] == 0):
+        return wide_band_product(queue, &task)
     cdef Index blocks = ceil_div(job.y.rows, task.span if narrow else WIDE_OUTPUTS)
     cdef Index first, halo = task.behind.reach + task.ahead.reach
 

@@ -15,10 +15,6 @@ cdef extern from "items.h" nogil:
         unsigned length
         Index steps[ROLES]
 
-    ctypedef struct Divisor:
-        int value
-        unsigned factor
-
     ctypedef struct Piece:
         Matrix matrix
         bint by_rows, by_items
@@ -87,11 +83,6 @@ cdef int launch_flat(Queue queue, Kernel kernel, int dtype, FlatTask *task) exce
     return queue.launch(kernel, dtype, 0, ceil_div(task.count, threads), 1, threads, task)
 
 
-cdef inline Index even_part(Index count, Index limit) noexcept:
-    """The size of the fewest equal parts that are within the limit."""
-    return ceil_div(count, ceil_div(count, limit))
-
-
 cdef void start_groups(Groups *groups, const Batch *batch) noexcept:
     """Along the last axis, unless that is too short to fill a block."""
     cdef int axis, role
@@ -113,10 +104,6 @@ cdef Index finish_groups(Groups *groups, Index size) noexcept:
         for role in range(ROLES):
             groups.grid.strides[role][groups.axis] *= size
     return size_of_grid(&groups.grid)
-
-
-cdef inline Divisor divisor(int value) noexcept:
-    return Divisor(value, (1u << 31) // max(value, 1) + 1)
 
 
 cdef Piece piece_of(Matrix matrix, Index step, int rows, int cols, bint mirror=False) noexcept:

@@ -2,8 +2,8 @@
 
 cdef extern from "triangle.h" nogil:
     enum:
-        TRIANGLE_WARPS, TRIANGLE_THREADS, FINISH_ROWS, MAX_DIRECT_THREADS
-        SHORT_PIECE, TALL_PIECE, UPDATE_PIECE
+        TRIANGLE_WARPS, TRIANGLE_THREADS, FINISH_ROWS, MAX_DIRECT_THREADS, TRIANGLE_VECTORS
+        SHORT_PIECE, TALL_PIECE, SHARED_PIECE, UPDATE_PIECE
 
     Index PIECE_ROWS(int shape, Index size)
     Index PIECE_COLS(int shape, Index size)
@@ -20,14 +20,14 @@ cdef extern from "triangle.h" nogil:
         Scalar alpha, beta
         char *partial
         int side, panels
-        bint row_sums, col_sums, unit_diagonal
+        bint row_sums, col_sums, unit_diagonal, hermitian
 
     ctypedef struct DirectProduct:
         Triangle a
         View x, y
         Scalar alpha, beta
         int row_bits, share_bits
-        bint transposed, unit_diagonal
+        bint transposed, unit_diagonal, hermitian
 
     ctypedef struct TriangleUpdate:
         Triangle a
@@ -48,7 +48,10 @@ cdef enum:
 
 cdef Kernel TRIANGLE_SUMS = Kernel("triangle_product.cu", "triangle_sums", [
     f"{shape}, {sums}"
-    for shape in ("SHORT_PIECE", "TALL_PIECE")
+    for shape in (
+        "SHORT_PIECE, 1", "TALL_PIECE, 1",
+        "SHORT_PIECE, TRIANGLE_VECTORS", "SHARED_PIECE, TRIANGLE_VECTORS",
+    )
     for sums in ("true, false", "false, true", "true, true")
 ])
 cdef Kernel DIRECT_TRIANGLE = Kernel("triangle_direct.cu", "triangle_direct", ["false", "true"])
@@ -82,43 +85,50 @@ cdef Triangle describe_triangle(const Matrix *a) noexcept:
 cdef int direct_product(Queue queue, const Product *job, Triangle stored,
                         bint transposed) except -1:
     """Threads take about four terms each, until more of them would only cost more to add up."""
-    cdef bint hermitian = job.a.structure == HERMITIAN
-    cdef int row_bits = 2 if hermitian else max(bits_to_hold(stored.n), 2)
+    cdef bint mirrored = job.a.structure != TRIANGULAR
+    cdef int row_bits = 2 if mirrored else max(bits_to_hold(stored.n), 2)
     cdef int most = min(bits_to_hold(MAX_DIRECT_THREADS) - row_bits, 6 + (job.dtype == COMPLEX128))
     cdef int share_bits = min(max(bits_to_hold(ceil_div(stored.n, 4)), 3), most)
     cdef DirectProduct task = DirectProduct(
         stored, job.x, job.y, job.alpha, job.beta, row_bits, share_bits,
-        transposed and not hermitian, job.a.unit_diagonal,
+        transposed and not mirrored, job.a.unit_diagonal, job.a.structure == HERMITIAN,
     )
-    return queue.launch(DIRECT_TRIANGLE, job.dtype, hermitian, ceil_div(stored.n, 1 << row_bits), 1,
-                        1 << row_bits + share_bits, &task)
+    return queue.launch(DIRECT_TRIANGLE, job.dtype, mirrored, ceil_div(stored.n, 1 << row_bits),
+                        job.y.cols, 1 << row_bits + share_bits, &task)
 
 
 cdef int triangle_product(Queue queue, const Product *job) except -1:
     cdef TriangleProduct task
-    cdef Index n = job.a.rows, size = item_size(job.dtype)
+    cdef Index n = job.a.rows, size = item_size(job.dtype), cols = job.y.cols, first = 0
     task.a = describe_triangle(&job.a)
 
-    cdef bint hermitian = job.a.structure == HERMITIAN
+    cdef bint mirrored = job.a.structure != TRIANGULAR, several = cols > 1
     cdef bint transposed = job.a.transposed != is_turned(&job.a)
-    if n <= (MAX_DIRECT_ORDER if hermitian else MAX_IN_PLACE_ORDER):
+    if n <= MAX_IN_PLACE_ORDER or mirrored and n * n * cols <= MAX_DIRECT_ORDER * MAX_DIRECT_ORDER:
         return direct_product(queue, job, task.a, transposed)
 
-    task.row_sums, task.col_sums = hermitian or not transposed, hermitian or transposed
-    task.unit_diagonal = job.a.unit_diagonal
-    task.x, task.y, task.alpha, task.beta = job.x, job.y, job.alpha, job.beta
-    cdef int shape = TALL_PIECE
-    if n < MIN_TALL_PANELS * PIECE_ROWS(TALL_PIECE, size):
+    task.row_sums, task.col_sums = mirrored or not transposed, mirrored or transposed
+    task.unit_diagonal, task.hermitian = job.a.unit_diagonal, job.a.structure == HERMITIAN
+    task.alpha, task.beta = job.alpha, job.beta
+    cdef int shape = SHARED_PIECE if several else TALL_PIECE
+    if n < MIN_TALL_PANELS * PIECE_ROWS(shape, size):
         shape = SHORT_PIECE
-    task.side = PIECE_ROWS(shape, size) * ceil_div(n, MAX_PANELS * PIECE_ROWS(shape, size))
+    cdef Index height = PIECE_ROWS(shape, size), vectors = even_part(cols, TRIANGLE_VECTORS)
+    task.side = height * ceil_div(n, (knobs[10] or MAX_PANELS >> several) * height)
     task.panels = ceil_div(n, task.side)
+    cdef int variant = 3 * (2 * several + (shape != SHORT_PIECE)) + (2 if mirrored else transposed)
 
-    cdef Scratch partial = queue.scratch((task.panels + 1) * n * size)
+    cdef Scratch partial = queue.scratch((task.panels + 1) * n * vectors * size)
     task.partial = partial.data
-    queue.launch(TRIANGLE_SUMS, job.dtype, 3 * shape + (2 if hermitian else transposed),
-                 task.panels + 1, ceil_div(task.panels, 2), TRIANGLE_THREADS, &task)
-    return queue.launch(FINISH_SUMS, job.dtype, 0, ceil_div(n, FINISH_ROWS), 1, TRIANGLE_THREADS,
-                        &task)
+    while first < cols:
+        task.x = block_of(job.x, 0, first, n, min(vectors, cols - first))
+        task.y = block_of(job.y, 0, first, n, task.x.cols)
+        queue.launch(TRIANGLE_SUMS, job.dtype, variant, task.panels + 1, ceil_div(task.panels, 2),
+                     TRIANGLE_THREADS, &task)
+        queue.launch(FINISH_SUMS, job.dtype, 0, ceil_div(n, FINISH_ROWS), task.x.cols,
+                     TRIANGLE_THREADS, &task)
+        first += vectors
+    return 0
 
 
 cdef int triangle_update(Queue queue, const Update *job) except -1:

@@ -1,0 +1,88 @@
+# Which of our plans can take one item as it lies, and whether it beats cuBLAS.
+
+cdef enum:
+    NO_PLAN, BY_KIND, BY_DENSE, BY_TRIANGLE, BY_BAND, BY_SKINNY, BY_COLUMNS, BY_STRIPS
+
+cdef enum:
+    # Our kernels take a large triangle on up to so many columns, a few at a time.
+    MAX_MULTIPLIED_COLUMNS = 16
+    MAX_SOLVED_COLUMNS = 512
+
+
+cdef int plan_for(Device device, const Job *job) noexcept:
+    """Level 3 and the solves need more shared memory than an unmeasured GPU may have."""
+    if job.kind != PRODUCT and job.kind != UPDATE:
+        return BY_KIND
+    cdef const Matrix *a = matrix_in(job)
+    cdef const Product *product = &job.product
+    cdef bint solves = job.kind == PRODUCT and product.solve
+    if not solves and not is_level3(job):
+        if a.storage == BAND:
+            return BY_BAND
+        if a.structure == GENERAL:
+            return BY_DENSE
+        return BY_TRIANGLE if is_walkable_triangle(a) else NO_PLAN
+    if not device.is_measured:
+        return NO_PLAN
+    if job.kind == UPDATE or a.structure == GENERAL:
+        return BY_SKINNY if is_skinny(job) else NO_PLAN
+    if a.rows <= MAX_SYSTEM and product.y.cols > MAX_MULTIPLIED_COLUMNS:
+        return BY_COLUMNS
+    if solves:
+        return BY_STRIPS if product.y.cols <= MAX_SOLVED_COLUMNS else NO_PLAN
+    if product.y.cols <= MAX_MULTIPLIED_COLUMNS and is_walkable_triangle(a):
+        return BY_TRIANGLE
+    return NO_PLAN
+
+
+cdef bint plan_wins(Device device, int plan, const Job *job) noexcept:
+    if plan == BY_KIND:
+        return device.is_measured or job.kind > UPDATE
+    if plan == BY_BAND:
+        return band_product_wins(&job.product)
+    if plan == NO_PLAN or not device.is_measured:
+        return False
+    if knobs[8]:
+        return True
+    if plan == BY_DENSE and job.kind == PRODUCT:
+        return dense_product_wins(device, &job.product)
+    if plan == BY_DENSE:
+        return dense_update_wins(device, &job.update)
+    if plan == BY_SKINNY:
+        return skinny_wins(job)
+    return plan != BY_STRIPS or solve_wins(&job.product)
+
+
+cdef inline bint is_ours(Device device, const Job *job) noexcept:
+    return plan_wins(device, plan_for(device, job), job)
+
+
+cdef int run_plan(Queue queue, const Job *job) except -1:
+    if job.kind == MAP:
+        return run_map(queue, &job.map)
+    if job.kind == REDUCTION:
+        return run_reduction(queue, &job.reduction)
+    if job.kind == TRANSFER:
+        if job.transfer.direction == WITHIN:
+            return run_transfer(queue, &job.transfer)
+        return ship(queue, &job.transfer)
+    if job.kind == CUSTOM:
+        return job.custom.on_gpu(job.custom.record, <void *>queue)
+    cdef int plan = plan_for(device_of(queue), job)
+    if plan == BY_KIND:
+        return launch_items(queue, job)
+    if plan == BY_SKINNY or knobs[9] and plan == BY_DENSE and job.kind == PRODUCT:
+        return skinny_product(queue, job)
+    if job.kind == UPDATE:
+        if plan == BY_DENSE:
+            return dense_update(queue, &job.update)
+        return triangle_update(queue, &job.update)
+    if plan == BY_DENSE:
+        return dense_product(queue, &job.product)
+    if plan == BY_TRIANGLE:
+        return triangle_product(queue, &job.product)
+    if plan == BY_BAND:
+        return band_product(queue, &job.product)
+    if plan == BY_COLUMNS:
+        return multiply_columns(queue, &job.product)
+    return solve_triangle(queue, &job.product)

@@ -1,0 +1,183 @@
+// A solve with a narrow band, in parallel. A run of rows is an affine map from the ORDER unknowns
+// before it to its own last ones, so a scan of those maps tells each run where to start.
+//
+// Such a scan is as accurate as substitution only in twice the precision, and not even then if
+// products of multipliers grow, vanish or cancel. So each run checks that the next one started
+// from its results, and otherwise asks for substitution to do the whole system again.
+#include "walk.cuh"
+#include "solve.h"
+#include "wide.cuh"
+
+// The latest unknown comes first.
+template <class T, int ORDER> struct State {
+    Wide<T> x[ORDER];
+};
+
+// The images of the unit states without a right side, and then of zero with it.
+template <class T, int ORDER> struct AffineMap {
+    State<T, ORDER> columns[ORDER + 1];
+
+    INLINE State<T, ORDER> of(const State<T, ORDER> &state, bool with_right_side) const {
+        State<T, ORDER> image = {};
+        if (with_right_side) image = columns[ORDER];
+#pragma unroll(ORDER > 2 ? 1 : ORDER)
+        for (int j = 0; j < ORDER; j++)
+#pragma unroll
+            for (int i = 0; i < ORDER; i++) image.x[i].add_product(columns[j].x[i], state.x[j]);
+        return image;
+    }
+};
+
+// NaN if it cannot be had simply.
+template <class D> INLINE D inverse_of(D a) {
+    if constexpr (is_complex<D>) {
+        const double square = fma(a.re, a.re, a.im * a.im), nan = __longlong_as_double(-2);
+        return (square > 0x1p-1000 && square < 0x1p1000 ? 1 / square : nan) * conj_if(true, a);
+    } else return 1 / a;
+}
+
+// A block's rows in shared memory, and the ORDER after them: the right side, then each diagonal.
+template <class T, int ORDER> struct Rows {
+    using D = Double<T>;
+    const Scan &task;
+    T *const right;
+
+    INLINE D cell(int i, int distance) const {
+        return converted<D>(right[(distance + 1) * task.pitch + i]);
+    }
+
+    template <class Keep>
+    INLINE void substitute(State<T, ORDER> &state, int i, int end, bool with_right_side,
+                           Keep keep) const {
+#pragma unroll(sizeof(T) * ORDER <= 16 ? 2 : 1)
+        for (; i < end; i++) {
+            Wide<T> x = {with_right_side ? converted<D>(right[i]) : D{}};
+#pragma unroll
+            for (int d = ORDER; d > 0; d--) {
+                if (d <= task.reach) x.add_product(negated(cell(i, d)), state.x[d - 1]);
+                if (d < ORDER) state.x[d] = state.x[d - 1];
+            }
+            const D diagonal = task.unit_diagonal ? make<D>(1) : cell(i, 0);
+            state.x[0] = x.over(diagonal, inverse_of(diagonal));
+            keep(i, state.x[0]);
+        }
+    }
+
+    // Would `assumed` in place of `found` move the residual of a row from i on by under a rounding?
+    INLINE bool agree(const State<T, ORDER> &found, const State<T, ORDER> &assumed, int i, int end,
+                      const T *given) const {
+        constexpr double ROUNDING = sizeof(Real<T>) == 4 ? 0x1p-25 : 0x1p-54, UNDERFLOW = 0x1p-1064;
+        bool all = true;
+#pragma unroll 1
+        for (int r = 0; r < task.reach && i + r < end; r++) {
+            double error = 0, size = size_of(given[i + r]);
+#pragma unroll
+            for (int m = 0; m < ORDER; m++) {
+                if (r + m >= task.reach) break;
+                const double factor = size_of(cell(i + r, r + m + 1));
+                const double gap = size_of(found.x[m].minus(assumed.x[m]));
+                error += gap <= UNDERFLOW ? 0 : factor * gap;
+                size += factor * size_of(found.x[m].value());
+            }
+            all &= error <= ROUNDING * size;
+        }
+        return all;
+    }
+};
+
+// Each map becomes the product of those up to it in its largest aligned group. Returns whether all
+// amplify so little that the extra digits cover it.
+template <class T, int ORDER> INLINE bool multiply_up(AffineMap<T, ORDER> *maps) {
+    constexpr double GROWTH = sizeof(Real<T>) == 4 ? 0x1p29 : 0x1p53;
+    const int pair = threadIdx.x / (ORDER + 1), column = threadIdx.x % (ORDER + 1);
+    bool is_tame = true;
+#pragma unroll 1
+    for (int gap = 1; gap < RUNS(ORDER); gap *= 2) {
+        const int last = 2 * gap * (pair + 1) - 1;
+        State<T, ORDER> image;
+        __syncthreads();
+        if (last < RUNS(ORDER))
+            image = maps[last].of(maps[last - gap].columns[column], column == ORDER);
+        __syncthreads();
+        if (last >= RUNS(ORDER)) continue;
+        maps[last].columns[column] = image;
+#pragma unroll
+        for (int i = 0; i < ORDER; i++)
+            is_tame &= column == ORDER || size_of(image.x[i].value()) <= GROWTH;
+    }
+    __syncthreads();
+    return is_tame;
+}
+
+template <class T, int ORDER>
+__global__ void __launch_bounds__(RUNS(ORDER) * (ORDER + 1)) scan_band(const Scan task) {
+    using Map = AffineMap<T, ORDER>;
+    using Unknowns = State<T, ORDER>;
+    constexpr int COUNT = RUNS(ORDER), THREADS = COUNT * (ORDER + 1);
+    Map *const maps = reinterpret_cast<Map *>(shared_room);
+    Unknowns *const states = reinterpret_cast<Unknowns *>(maps + COUNT);
+    const Rows<T, ORDER> rows = {task, reinterpret_cast<T *>(states + COUNT + 1)};
+    const int thread = threadIdx.x, run = thread % COUNT, column = thread / COUNT;
+    const Index top = Index(blockIdx.x) * COUNT * task.run;
+    const int remaining = clipped(task.count - top), height = min(remaining, COUNT * task.run);
+    const int first = run * task.run, end = min(first + task.run, height);
+    const bool conj = task.band.cells.conj;
+    T *const saved = reinterpret_cast<T *>(task.saved) + top;
+
+    Unknowns state;
+#pragma unroll
+    for (int i = 0; i < ORDER; i++) state.x[i] = {make<Double<T>>(i == column)};
+    if (task.goes_down && thread < 2) {
+        const Index block = blockIdx.x + thread;
+        const Unknowns *const starts = reinterpret_cast<const Unknowns *>(task.states);
+        states[thread * COUNT] = starts && block < gridDim.x ? starts[block] : Unknowns{};
+    }
+    if (!task.lower_maps) {
+        const Window part = {top, 0, min(remaining, height + ORDER), task.reach + 1};
+        for_cells(task.band, rows.right + task.pitch, part, [](T *near, const T *far, int below) {
+            if (below >= 0) start_copy(near, far);
+            else *near = {};
+        });
+        for (int i = thread; i < height; i += THREADS)
+            start_copy(rows.right + i, task.goes_down ? saved + i : at<T>(task.x, top + i));
+        await_copies();
+        // A conjugated band is left as it is: the two sides are conjugated instead.
+        for (int i = thread; i < height && !task.goes_down; i += THREADS)
+            saved[i] = rows.right[i] = conj_if(conj, rows.right[i]);
+        __syncthreads();
+        rows.substitute(state, first, end, column == ORDER, [](int, Wide<T>) {});
+    } else if (run < height)
+        state = reinterpret_cast<const Map *>(task.lower_maps)[top + run].columns[column];
+    maps[run].columns[column] = state;
+    bool is_right = multiply_up(maps);
+    if (!task.goes_down) {
+        if (thread <= ORDER)
+            reinterpret_cast<Map *>(task.maps)[blockIdx.x].columns[thread] =
+                maps[COUNT - 1].columns[thread];
+        if (thread == 0 && blockIdx.x == 0) *task.has_failed = 0;
+        return;
+    }
+
+#pragma unroll 1
+    for (int gap = COUNT / 2; gap > 0; gap /= 2) {
+        const int start = 2 * gap * thread;
+        if (start < COUNT) states[start + gap] = maps[start + gap - 1].of(states[start], true);
+        __syncthreads();
+    }
+    if (task.lower_maps) {
+        if (thread < height)
+            reinterpret_cast<Unknowns *>(task.lower_states)[top + thread] = states[thread];
+    } else {
+        if (column == 0 && first < end) {
+            state = states[run];
+            rows.substitute(state, first, end, true, [&](int i, Wide<T> x) {
+                is_right &= is_finite(rows.right[i] = converted<T>(x.value()));
+            });
+            is_right &= rows.agree(state, states[run + 1], end, remaining, saved);
+        }
+        __syncthreads();
+        for (int i = thread; i < height; i += THREADS)
+            *at<T>(task.x, top + i) = conj_if(conj, rows.right[i]);
+    }
+    if (!is_right) *task.has_failed = 1;
+}

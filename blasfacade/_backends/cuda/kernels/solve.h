@@ -1,0 +1,49 @@
+/* Arguments of the kernels for one large triangular system, dense, packed or banded. */
+#ifndef BLASFACADE_SOLVE_H
+#define BLASFACADE_SOLVE_H
+#include "walk.h"
+
+/* Any such matrix as a lower triangle: an upper one is read backwards. Element (i, j), for i - j up
+   to `reach`, is cells(i, j) moved by row_bend i (i - 1) / 2 + col_bend j (j - 1) / 2. */
+typedef struct {
+    View cells;
+    Index reach, row_bend, col_bend;
+    int unit_diagonal;
+} Lower;
+
+/* A block finds the unknowns of a STRIP of rows, with STRIP_SHARES threads for each row. */
+enum { STRIP = 64, STRIP_SHARES = 8, STRIP_THREADS = STRIP * STRIP_SHARES, STRIP_VECTORS = 4 };
+#define STRIP_ROOM(vectors) \
+    (STRIP * (STRIP + 2) + (vectors) * (2 * STRIP + STRIP_SHARES * (STRIP + 4)))
+
+/* x = alpha inverse(A) b, for `groups` of as many columns as a block takes. Blocks draw strips from
+   `tickets`, and post their unknowns in the `mailbox`; both start with every bit set. Without them
+   a block has a group to itself. Nothing is done if `is_needed` points to 0. */
+typedef struct {
+    Lower a;
+    View b, x;
+    Scalar alpha;
+    unsigned long long *tickets;
+    char *mailbox;
+    const int *is_needed;
+    int groups, by_rows;
+} StripSolve;
+
+/* A block cuts its rows into runs, and has a thread for each run and each column of its map. */
+#define RUNS(order) ((order) <= 2 ? 64 : 32)
+
+/* One launch of the scan for a narrow band. At the lowest level a block takes runs of `run` rows,
+   and at the others the `lower_maps` of as many blocks below, of which there are `count`. On the
+   way up it writes their product to `maps`. On the way down it reads the unknowns before its rows
+   from `states`, and writes `lower_states`, or at last the solution. */
+typedef struct {
+    Walk band; /* column d holds the elements (i, i - d) */
+    View x;
+    char *saved; /* the right side, which the way up keeps */
+    char *maps, *states, *lower_maps, *lower_states;
+    int *has_failed;
+    Index count;
+    int reach, unit_diagonal, run, pitch, goes_down;
+} Scan;
+
+#endif

@@ -1,0 +1,159 @@
+# One large triangular system, in any storage.
+
+cdef extern from "solve.h" nogil:
+    enum:
+        STRIP, STRIP_THREADS, STRIP_VECTORS
+
+    Index STRIP_ROOM(int vectors)
+    int RUNS(int order)
+
+    ctypedef struct Lower:
+        View cells
+        Index reach, row_bend, col_bend
+        bint unit_diagonal
+
+    ctypedef struct StripSolve:
+        Lower a
+        View b, x
+        Scalar alpha
+        unsigned long long *tickets
+        char *mailbox
+        const int *is_needed
+        int groups
+        bint by_rows
+
+    ctypedef struct Scan:
+        Walk band
+        View x
+        char *saved
+        char *maps
+        char *states
+        char *lower_maps
+        char *lower_states
+        int *has_failed
+        Index count
+        int reach
+        bint unit_diagonal
+        int run, pitch
+        bint goes_down
+
+
+cdef enum:
+    # Up to so many strips, one block finishes before a mailbox could be cleared.
+    LONE_STRIPS = 2
+    MAX_SCAN_REACH = 8
+    MIN_SCAN_ORDER = 1024
+    SCAN_BYTES = 32 << 10  # of the band and the right side, in a block
+    MIN_RUN = 7
+    MAX_SCAN_LEVELS = 12
+    HEADER_BYTES = 256  # for a counter or a flag, so that what follows it is aligned
+
+cdef Kernel SOLVE_STRIPS = Kernel("solve.cu", "solve_strips", ["1", "STRIP_VECTORS"])
+cdef Kernel SCAN_BAND = Kernel("scan.cu", "scan_band", ["1", "2", "4", "8"])
+
+
+cdef Lower as_lower(const Matrix *a, View *x) noexcept:
+    """An upper triangle is reversed, and so is x."""
+    cdef Index n = a.rows, step = a.cells.row_step, size = item_size(a.cells.dtype)
+    cdef Lower lower = Lower(a.cells, n - 1, 0, 0, a.unit_diagonal)
+    cdef View *cells = &lower.cells
+    cells.rows = cells.cols = n
+    if a.storage == BAND:
+        lower.reach = min(a.kl + a.ku, n - 1)
+        cells.data, cells.col_step = cells.data + a.ku * step * size, cells.col_step - step
+    elif a.storage == PACKED:
+        cells.col_step = step if a.triangle == UPPER else (n - 1) * step
+        lower.col_bend = step if a.triangle == UPPER else -step
+    if (a.triangle == UPPER) != a.transposed:
+        cells.data += (n - 1) * (cells.row_step + cells.col_step) * size
+        cells.data += (n - 1) * (n - 2) // 2 * lower.col_bend * size
+        cells.row_step = -cells.row_step
+        cells.col_step = -cells.col_step - (n - 2) * lower.col_bend
+        reverse_rows(x)
+    if a.transposed:
+        lower.cells, lower.row_bend, lower.col_bend = transposed(lower.cells), lower.col_bend, 0
+    return lower
+
+
+cdef int launch_strips(Queue queue, StripSolve *task, Index blocks) except -1:
+    cdef int dtype = task.x.dtype, vectors = 1 if task.x.cols == 1 else STRIP_VECTORS
+    task.by_rows = task.a.row_bend or not task.a.col_bend and lies_by_rows(&task.a.cells)
+    return queue.launch(SOLVE_STRIPS, dtype, vectors > 1, blocks, 1, STRIP_THREADS, task,
+                        STRIP_ROOM(vectors) * item_size(dtype))
+
+
+cdef int solve_triangle(Queue queue, const Product *job) except -1:
+    cdef View x = job.y
+    cdef Lower a = as_lower(&job.a, &x)
+    cdef StripSolve task = StripSolve(
+        a, x, x, job.alpha, NULL, NULL, NULL, ceil_div(x.cols, STRIP_VECTORS), False
+    )
+    cdef Index strips = ceil_div(x.rows, STRIP)
+    if job.a.storage == BAND and a.reach <= MAX_SCAN_REACH and x.rows >= MIN_SCAN_ORDER:
+        return scan_band(queue, &task)
+    if strips <= (knobs[6] or LONE_STRIPS):
+        return launch_strips(queue, &task, task.groups)
+    cdef Index size = HEADER_BYTES + x.rows * x.cols * item_size(job.dtype)
+    cdef Scratch scratch = queue.scratch(size)
+    queue.set_all_bits(scratch.data, size)
+    task.tickets, task.mailbox = <unsigned long long *>scratch.data, scratch.data + HEADER_BYTES
+    # In a band, only the strips near the one whose turn it is have anything to do.
+    cdef Index busy = min(strips, a.reach // STRIP + 6) * task.groups
+    return launch_strips(queue, &task, min(busy, device_of(queue).processors))
+
+
+cdef int scan_band(Queue queue, StripSolve *task) except -1:
+    """Up and down the levels of a scan, and then by strips if that has failed."""
+    cdef Scan levels[MAX_SCAN_LEVELS]
+    cdef Index blocks[MAX_SCAN_LEVELS]
+    cdef int dtype = task.x.dtype, reach = task.a.reach, variant = bits_to_hold(reach)
+    cdef int order = 1 << variant, runs = RUNS(order), threads = runs * (order + 1), top = 0, k
+    cdef Index n = task.x.rows, size = item_size(dtype)
+    cdef Index state_bytes = 2 * size * order, map_bytes = state_bytes * (order + 1)
+    cdef Index run = min((knobs[7] or SCAN_BYTES) // (runs * (reach + 2) * size),
+                         n // (runs * device_of(queue).processors))
+    cdef Scan scan
+    memset(&scan, 0, sizeof(scan))
+    scan.x, scan.count, scan.reach, scan.unit_diagonal = task.x, n, reach, task.a.unit_diagonal
+    scan.run = max(run - 1, <Index>MIN_RUN, order) | 1
+    scan.pitch = runs * scan.run + order
+    # This remainder spreads the diagonals that a warp stores at once over all the banks.
+    cdef Index banks = BANK_ROW_BYTES // size
+    scan.pitch += (ceil_div(banks, reach + 1) - scan.pitch) & (banks - 1)
+    cdef View band = task.a.cells
+    band.row_step, band.col_step, band.cols = band.row_step + band.col_step, -band.col_step, reach + 1
+    scan.band = walk_of(band, runs * scan.run, reach + 1, 1, scan.pitch, threads)
+
+    blocks[0] = ceil_div(n, runs * scan.run)
+    cdef Index all_blocks = blocks[0], saved_bytes = ceil_div(n * size, HEADER_BYTES) * HEADER_BYTES
+    while blocks[top] > 1:
+        top += 1
+        blocks[top] = ceil_div(blocks[top - 1], runs)
+        all_blocks += blocks[top]
+    cdef Scratch scratch = queue.scratch(
+        HEADER_BYTES + saved_bytes + all_blocks * (map_bytes + state_bytes)
+    )
+    scan.has_failed, scan.saved = <int *>scratch.data, scratch.data + HEADER_BYTES
+    cdef char *free = scan.saved + saved_bytes
+    cdef Index room = runs * map_bytes + (runs + 1) * state_bytes
+    cdef Index rows_room = (reach + 2) * scan.pitch * size
+    for k in range(top + 1):
+        scan.maps, scan.states = free, free + blocks[k] * map_bytes if k < top else NULL
+        free += blocks[k] * (map_bytes + state_bytes)
+        levels[k] = scan
+        if k == 0 or k < top:
+            queue.launch(SCAN_BAND, dtype, variant, blocks[k], 1, threads, &scan,
+                         room + (0 if k else rows_room))
+        scan.lower_maps, scan.lower_states = scan.maps, scan.states
+        scan.count, scan.run = blocks[k], 1
+    for k in reversed(range(top + 1)):
+        levels[k].goes_down = True
+        queue.launch(SCAN_BAND, dtype, variant, blocks[k], 1, threads, &levels[k],
+                     room + (0 if k else rows_room))
+    task.b, task.is_needed = compact_view(scan.saved, n, 1, dtype), scan.has_failed
+    task.b.conj = band.conj
+    return launch_strips(queue, task, 1)
+
+
+cdef bint solve_wins(const Product *job) noexcept:
+    return True
