@@ -42,7 +42,7 @@ typedef struct {
 enum { BAND_PANEL = 128 };
 typedef struct {
     BandProduct job;
-    Walk cells; /* the transpose of the job's */
+    Walk cells;
     char *partial;
     Index first, end;
     int span, depth, splits, slot, straight, mirrored;

@@ -8,65 +8,83 @@ template <class T> INLINE T *slot_of(const BandSums &task, Index panel, int spli
     return reinterpret_cast<T *>(task.partial) + (panel * task.splits + split) * task.slot;
 }
 
+// sum + cells[d STEP] x[d X_STEP], for d from `first` to `end`.
+template <int STEP, int X_STEP, class T>
+INLINE T add_terms(T sum, const T *cells, const T *x, int first, int end, bool conj) {
+    cells += first * STEP, x += first * X_STEP;
+    const auto take = [&](int count) {
+#pragma unroll
+        for (int d = 0; d < count; d++)
+            sum = mul_add(cells[d * STEP], conj_if(conj, x[d * X_STEP]), sum);
+        cells += count * STEP, x += count * X_STEP;
+    };
+    const int count = max(end - first, 0);
+#pragma unroll 1
+    for (int eights = count >> 3; eights > 0; eights--) take(8);
+    if (count & 4) take(4);
+    if (count & 2) take(2);
+    if (count & 1) take(1);
+    return sum;
+}
+
 template <class T> __global__ void __launch_bounds__(BAND_PANEL) band_sums(const BandSums task) {
+    constexpr int PITCH = BAND_PANEL + 1;
     const BandProduct &job = task.job;
     T *const own_x = reinterpret_cast<T *>(shared_room), *const other_x = own_x + BAND_PANEL;
     T *const cells = other_x + 2 * BAND_PANEL;
-    const int thread = threadIdx.x, pitch = task.depth | 1;
-    const Index left = Index(blockIdx.x) * BAND_PANEL;
-    const Index first = task.first + Index(blockIdx.y) * task.span;
+    const unsigned panel = blockIdx.x / task.splits, split = blockIdx.x - panel * task.splits;
+    const int thread = threadIdx.x;
+    const Index left = Index(panel) * BAND_PANEL, first = task.first + Index(split) * task.span;
     const int cols = min(clipped(job.cells.cols - left), int(BAND_PANEL));
     const int length = min(clipped(task.end - first), task.span);
     const bool conj_straight = job.cells.conj, has_diagonal = job.diagonal != STORED_DIAGONAL;
     const bool conj_mirrored = conj_straight != (job.diagonal == REAL_DIAGONAL);
-    T *const slot = slot_of<T>(task, blockIdx.x, blockIdx.y);
+    T *const slot = slot_of<T>(task, panel, split);
+    Walker<T> walker(task.cells, cells, first, left);
 
     T x = {}, diagonal = {};
     if (thread < cols && (task.straight || has_diagonal)) x = read<T>(job.x, left + thread);
-    if (thread < cols && job.diagonal == REAL_DIAGONAL && blockIdx.y == 0)
+    if (thread < cols && job.diagonal == REAL_DIAGONAL && split == 0)
         diagonal = *at<T>(job.cells, job.ku, left + thread);
+    for (int d = 0; thread >= cols && d < task.depth; d++) cells[d * PITCH + thread] = {};
 
+    // This thread's column meets the rows of A from `top` on, of which those in a range exist.
+    const Index top = left + thread + first - job.ku;
+    const int lowest = top < 0 ? clipped(-top) : 0, highest = -clipped(max(top - job.rows, Index(-1 << 30)));
+    const T *next_x = at<T>(job.x, top);
     // A thread has one straight sum at a time: that of `row`, and then of a panel further down.
     T mirrored = {}, straight = {};
     int row = thread;
 #pragma unroll 1
     for (int done = 0; done < length; done += task.depth) {
         const int depth = min(length - done, task.depth);
-        const Index top = left + first + done - job.ku;
-        fetch_window(task.cells, cells, {left, first + done, cols, depth});
-        for (int k = thread; task.mirrored && k < cols + depth; k += BAND_PANEL)
-            if (top + k >= 0 && top + k < job.rows) start_copy(other_x + k, at<T>(job.x, top + k));
+        walker.fetch(depth, cols);
+        walker.far += task.depth * job.cells.row_step * sizeof(T);
+        for (int k = 0; task.mirrored && k <= BAND_PANEL; k += BAND_PANEL)
+            if (thread + k < BAND_PANEL + depth && done + k >= lowest && done + k < highest)
+                start_copy(other_x + thread + k, next_x + (done + k) * job.x.row_step);
         if (done == 0) own_x[thread] = conj_if(conj_straight, x);
         await_copies();
         __syncthreads();
-        if (task.mirrored && thread < cols) {
-            const int end = max(min(job.rows - top - thread, Index(depth)), Index(0));
-            const bool conj = conj_mirrored != bool(job.x.conj);
-#pragma unroll 8
-            for (int d = min(max(-top - thread, Index(0)), Index(depth)); d < end; d++)
-                mirrored = mul_add(cells[thread * pitch + d], conj_if(conj, other_x[thread + d]),
-                                   mirrored);
-        }
+        if (task.mirrored)
+            mirrored = add_terms<PITCH, 1>(mirrored, cells + thread, other_x + thread,
+                                           max(lowest - done, 0), min(highest - done, depth),
+                                           conj_mirrored != bool(job.x.conj));
         if (task.straight) {
-            T next = {};
-#pragma unroll 8
-            for (int d = 0; d < depth; d++) {
-                const int lead = row - done - d, col = lead & (BAND_PANEL - 1);
-                if (col >= cols) continue;
-                const T cell = cells[col * pitch + d], factor = own_x[col];
-                if (lead >= 0) straight = mul_add(cell, factor, straight);
-                else next = mul_add(cell, factor, next);
-            }
-            if (row < done + depth) {
-                slot[row] = conj_if(conj_straight, straight);
-                straight = next, row += BAND_PANEL;
+            const int col = row - done;
+            straight = add_terms<PITCH - 1, -1>(straight, cells + col, own_x + col, 0,
+                                                min(col + 1, depth), false);
+            if (col < depth) {
+                slot[row] = conj_if(conj_straight, straight), row += BAND_PANEL;
+                straight = add_terms<PITCH - 1, -1>(T{}, cells + col + BAND_PANEL,
+                                                    own_x + col + BAND_PANEL, col + 1, depth, false);
             }
         }
         __syncthreads();
     }
     if (task.straight) slot[row] = conj_if(conj_straight, straight);
     mirrored = conj_if(conj_mirrored, mirrored);
-    if (has_diagonal && blockIdx.y == 0) mirrored = mirrored + diagonal_term(job, diagonal, x);
+    if (has_diagonal && split == 0) mirrored = mirrored + diagonal_term(job, diagonal, x);
     if (task.mirrored || has_diagonal) slot[task.slot - BAND_PANEL + thread] = mirrored;
 }
 

@@ -99,7 +99,7 @@ template <class T> INLINE T combined(T alpha, T sum, T beta, T old) {
 }
 
 // N elements moved by one instruction, from an address aligned to their joint size.
-template <class T, int N> struct alignas(N * sizeof(T)) Pack {
+template <class T, int N> struct alignas(N * sizeof(T) < 16 ? N * sizeof(T) : 16) Pack {
     T item[N];
 };
 template <class T> constexpr int WIDEST = 16 / sizeof(T);

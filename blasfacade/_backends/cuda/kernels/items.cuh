@@ -86,6 +86,11 @@ struct Cell {
     }
 };
 
+struct Window {
+    Index top, left;
+    int rows, cols;
+};
+
 struct ByRows {
     static INLINE int slot(const Piece &piece, int i, int j) { return i * piece.row_pitch + j; }
 };

@@ -109,75 +109,109 @@ template <class T, int ORDER> INLINE bool multiply_up(AffineMap<T, ORDER> *maps)
     return is_tame;
 }
 
+// Brings a block's rows, and the `more` after them, to shared memory. Cells left of the matrix are 0.
 template <class T, int ORDER>
-__global__ void __launch_bounds__(RUNS(ORDER) * (ORDER + 1)) scan_band(const Scan task) {
-    using Map = AffineMap<T, ORDER>;
-    using Unknowns = State<T, ORDER>;
-    constexpr int COUNT = RUNS(ORDER), THREADS = COUNT * (ORDER + 1);
-    Map *const maps = reinterpret_cast<Map *>(shared_room);
-    Unknowns *const states = reinterpret_cast<Unknowns *>(maps + COUNT);
-    const Rows<T, ORDER> rows = {task, reinterpret_cast<T *>(states + COUNT + 1)};
-    const int thread = threadIdx.x, run = thread % COUNT, column = thread / COUNT;
-    const Index top = Index(blockIdx.x) * COUNT * task.run;
-    const int remaining = clipped(task.count - top), height = min(remaining, COUNT * task.run);
-    const int first = run * task.run, end = min(first + task.run, height);
-    const bool conj = task.band.cells.conj;
-    T *const saved = reinterpret_cast<T *>(task.saved) + top;
+INLINE void fetch_rows(const Rows<T, ORDER> &rows, const View &side, Index top, int height, int more) {
+    const Scan &task = rows.task;
+    const int skipped = top ? 0 : task.reach, thread = threadIdx.x;
+    T *const cells = rows.right + task.pitch;
+    Walker<T>(task.walk, cells + skipped, top + skipped, 0)
+        .fetch(height + more - skipped, task.reach + 1);
+    if (thread < skipped)
+        for (int d = 0; d <= task.reach; d++)
+            cells[d * task.pitch + thread] = d <= thread ? *at<T>(task.band, thread, d) : T{};
+    const T *from = at<T>(side, top + thread);
+#pragma unroll 4
+    for (int i = thread; i < height; i += blockDim.x, from += blockDim.x * side.row_step)
+        start_copy(rows.right + i, from);
+}
 
-    Unknowns state;
+// A conjugated band is left as it is: the two sides are conjugated instead.
+template <class T> INLINE void store_rows(const View &side, Index top, int height, T *right, bool conj) {
+    T *to = at<T>(side, top + threadIdx.x);
+#pragma unroll 4
+    for (int i = threadIdx.x; i < height; i += blockDim.x, to += blockDim.x * side.row_step)
+        *to = right[i] = conj_if(conj, right[i]);
+}
+
+template <class T, int ORDER>
+__global__ void __launch_bounds__(RUNS(ORDER) * (ORDER + 1)) scan_up(const Scan task) {
+    using Map = AffineMap<T, ORDER>;
+    constexpr int COUNT = RUNS(ORDER);
+    Map *const maps = reinterpret_cast<Map *>(shared_room);
+    const Rows<T, ORDER> rows = {task, reinterpret_cast<T *>(maps + COUNT)};
+    const int run = threadIdx.x % COUNT, column = threadIdx.x / COUNT;
+    const Index top = Index(blockIdx.x) * COUNT * task.run;
+    const int height = min(clipped(task.count - top), COUNT * task.run), first = run * task.run;
+
+    State<T, ORDER> state;
 #pragma unroll
     for (int i = 0; i < ORDER; i++) state.x[i] = {make<Double<T>>(i == column)};
-    if (task.goes_down && thread < 2) {
-        const Index block = blockIdx.x + thread;
-        const Unknowns *const starts = reinterpret_cast<const Unknowns *>(task.states);
-        states[thread * COUNT] = starts && block < gridDim.x ? starts[block] : Unknowns{};
-    }
     if (!task.lower_maps) {
-        const Window part = {top, 0, min(remaining, height + ORDER), task.reach + 1};
-        for_cells(task.band, rows.right + task.pitch, part, [](T *near, const T *far, int below) {
-            if (below >= 0) start_copy(near, far);
-            else *near = {};
-        });
-        for (int i = thread; i < height; i += THREADS)
-            start_copy(rows.right + i, task.goes_down ? saved + i : at<T>(task.x, top + i));
+        fetch_rows(rows, task.x, top, height, 0);
         await_copies();
-        // A conjugated band is left as it is: the two sides are conjugated instead.
-        for (int i = thread; i < height && !task.goes_down; i += THREADS)
-            saved[i] = rows.right[i] = conj_if(conj, rows.right[i]);
+        store_rows(task.saved, top, height, rows.right, task.band.conj);
         __syncthreads();
-        rows.substitute(state, first, end, column == ORDER, [](int, Wide<T>) {});
-    } else if (run < height)
-        state = reinterpret_cast<const Map *>(task.lower_maps)[top + run].columns[column];
-    maps[run].columns[column] = state;
-    bool is_right = multiply_up(maps);
-    if (!task.goes_down) {
-        if (thread <= ORDER)
-            reinterpret_cast<Map *>(task.maps)[blockIdx.x].columns[thread] =
-                maps[COUNT - 1].columns[thread];
-        if (thread == 0 && blockIdx.x == 0) *task.has_failed = 0;
-        return;
+        rows.substitute(state, first, min(first + task.run, height), column == ORDER,
+                        [](int, Wide<T>) {});
+    } else if (run < height) {
+        const Map *const lower = reinterpret_cast<const Map *>(task.lower_maps);
+        state = lower[(top + run + 1) * COUNT - 1].columns[column];
     }
+    maps[run].columns[column] = state;
+    if (!multiply_up(maps)) *task.is_right = 0;
+    Wide<T> *const kept = reinterpret_cast<Map *>(task.maps)[blockIdx.x * Index(COUNT)].columns->x;
+#pragma unroll
+    for (int k = 0; k < ORDER; k++)
+        kept[k * blockDim.x + threadIdx.x] = maps->columns->x[k * blockDim.x + threadIdx.x];
+}
 
+template <class T, int ORDER>
+__global__ void __launch_bounds__(SCAN_THREADS) scan_down(const Scan task) {
+    using Map = AffineMap<T, ORDER>;
+    using Unknowns = State<T, ORDER>;
+    constexpr int COUNT = RUNS(ORDER);
+    Unknowns *const states = reinterpret_cast<Unknowns *>(shared_room);
+    const Rows<T, ORDER> rows = {task, reinterpret_cast<T *>(states + COUNT + 1)};
+    const int thread = threadIdx.x;
+    const Index top = Index(blockIdx.x) * COUNT * task.run;
+    const int remaining = clipped(task.count - top), height = min(remaining, COUNT * task.run);
+    if (!task.lower_maps) fetch_rows(rows, task.saved, top, height, min(remaining - height, ORDER));
+
+    if (thread == 0 || thread == COUNT) {
+        const Index block = blockIdx.x + (thread > 0);
+        const Unknowns *const starts = reinterpret_cast<const Unknowns *>(task.states);
+        states[thread] = starts && block < gridDim.x ? starts[block] : Unknowns{};
+    }
+    // A run starts from the map just before it, applied to the start of that map's group.
+    const Map *const far = reinterpret_cast<const Map *>(task.maps) + blockIdx.x * Index(COUNT) +
+                           max(min(thread, COUNT) - 1, 0);
+    Map near;
+    if constexpr (ORDER <= 2) near = *far;
 #pragma unroll 1
     for (int gap = COUNT / 2; gap > 0; gap /= 2) {
-        const int start = 2 * gap * thread;
-        if (start < COUNT) states[start + gap] = maps[start + gap - 1].of(states[start], true);
         __syncthreads();
+        if (thread < COUNT && (thread & -thread) == gap)
+            states[thread] = (ORDER <= 2 ? near : *far).of(states[thread - gap], true);
     }
+    await_copies();
+    __syncthreads();
     if (task.lower_maps) {
         if (thread < height)
             reinterpret_cast<Unknowns *>(task.lower_states)[top + thread] = states[thread];
-    } else {
-        if (column == 0 && first < end) {
-            state = states[run];
-            rows.substitute(state, first, end, true, [&](int i, Wide<T> x) {
-                is_right &= is_finite(rows.right[i] = converted<T>(x.value()));
-            });
-            is_right &= rows.agree(state, states[run + 1], end, remaining, saved);
-        }
-        __syncthreads();
-        for (int i = thread; i < height; i += THREADS)
-            *at<T>(task.x, top + i) = conj_if(conj, rows.right[i]);
+        return;
     }
-    if (!is_right) *task.has_failed = 1;
+    const int first = thread * task.run, end = min(first + task.run, height);
+    if (first < end) {
+        Unknowns state = states[thread];
+        bool all_finite = true;
+        rows.substitute(state, first, end, true, [&](int i, Wide<T> x) {
+            all_finite &= is_finite(rows.right[i] = converted<T>(x.value()));
+        });
+        const T *const given = at<T>(task.saved, top);
+        if (!all_finite || !rows.agree(state, states[thread + 1], end, remaining, given))
+            *task.is_right = 0;
+    }
+    __syncthreads();
+    store_rows(task.x, top, height, rows.right, task.band.conj);
 }

@@ -3,36 +3,43 @@
 #define BLASFACADE_SKINNY_H
 #include "walk.h"
 
-enum { SKINNY_THREADS = 128, SKINNY_BLOCKS = 4, SKINNY_STAGES = 3 };
-
-/* A `triangle` of the output becomes alpha P + beta times itself. A second term adds the transpose
-   of alpha P, or with `adjoint` its adjoint. */
+/* With P = x transpose(y), a `triangle` of `out` becomes alpha P + beta out. A second term adds
+   the transpose of alpha P, or its adjoint if `out` is `hermitian`. */
 typedef struct {
+    View out, x, y;
     Scalar alpha, beta;
-    int triangle, terms, adjoint;
-} Blend;
+    int triangle, terms, hermitian;
+} Skinny;
 
-/* P is the first factor, m x k, times the transpose of the second, n x k. A block makes `rows` x
-   `cols` of it, from `depth` columns of the factors at a time. Each of its `tiles` is shared by
-   `ways` threads, which take `run` of those columns each. The grid's second axis deals out the
-   columns too, and then each block has an output of its own, `split_step` from the last. */
+enum { SHORT_THREADS = 256, LONG_THREADS = 128, LONG_BLOCKS = 4 };
+
+/* For sums of up to `depth` terms of `size` bytes: the rows of x that a thread holds where they are
+   many, and the distance between the rows of y in shared memory. */
+#define HELD_ROWS(depth, size) \
+    ((depth) * (size) > 64 ? 1 : (depth) * (size) > 16 ? 2 : 64 / (depth) / (size))
+#define SHORT_PITCH(depth, size) ((depth) * (size) % 32 ? (depth) : (depth) + 16 / (size))
+
+/* Short sums. A block makes `cols` columns, with threads in `lines` of `lanes` down each. */
 typedef struct {
-    Walk out, factors[2];
-    Blend blend;
-    Index m, n, k, split_step;
+    Skinny job;
+    Walk y;
+    Divisor lanes;
+    int lines, cols, conj_alpha;
     unsigned blocks_down;
-    int rows, cols, depth, ways, run;
-    Divisor tiles, tiles_down;
-    int tiled_triangle; /* only its tiles are counted */
-    int pitch, out_pitch, second_start, stage_size; /* a start of 0: both factors are one copy */
-} SkinnyProduct;
+} ShortSums;
 
-/* P is the sum of `splits` compact matrices. A warp has 2^output_bits elements of it. */
+/* Long sums, for a P of few columns. A block makes `rows` of it, from `depth` terms at a time. Each
+   of its `tiles` is shared by `ways` threads, which take a `run` of those terms each. The grid's
+   second axis deals out the terms too, and then P is the sum of `splits` matrices in `partial`. */
 typedef struct {
-    View out;
-    Blend blend;
-    const char *partial;
-    int splits, output_bits;
-} SkinnySums;
+    Skinny job;
+    Walk x, y;
+    char *partial;
+    int rows, depth, ways, run, splits;
+    Divisor tiles, tiles_down;
+    int triangle;                   /* of P that is needed */
+    int pitch, y_start, stage_size; /* in shared memory. A start of 0 makes x and y one copy */
+    int output_bits;                /* in adding up the splits, a warp has 2^this elements */
+} LongSums;
 
 #endif

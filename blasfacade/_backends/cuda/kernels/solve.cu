@@ -5,14 +5,26 @@
 #include "walk.cuh"
 #include "solve.h"
 
-constexpr int HALVES = STRIP / WARP, COLS = STRIP / STRIP_SHARES;
+constexpr int UNROLL_SOLVE = 4, SLEEP_FROM = 2;
+#if 0 // TICKS
+#define TICK_DECL unsigned ticks[3];
+#define TICK(k) ticks[k] = clock();
+#define TICK_END if (thread == 0 && n == 4096 && (top == 1280 || top == 3968)) { unsigned e = clock(); printf("size %d cplx %d: apply %u solve %u post %u\n", int(sizeof(T)), int(is_complex<T>), ticks[1] - ticks[0], ticks[2] - ticks[1], e - ticks[2]); }
+#else
+#define TICK_DECL
+#define TICK(k)
+#define TICK_END
+#endif
+constexpr int COLS = STRIP / STRIP_SHARES;
 
 template <class T, int VECTORS> struct Room {
     static constexpr int PACKED = VECTORS < WIDEST<T> ? VECTORS : WIDEST<T>;
     Pack<T, PACKED> known[2][VECTORS / PACKED][STRIP];
-    T triangle[STRIP][STRIP + 1]; // by columns, with zeros on and above the diagonal
-    T inverses[STRIP];            // of the diagonal, or NaN where that is out of range
-    T sums[VECTORS][STRIP_SHARES][STRIP + WIDEST<T>];
+    // Minus each column of the strip's own triangle over its diagonal element, in pairs of rows.
+    // It has zeros in the diagonal's blocks of 2 x 2, whose one element is `beside`, and above.
+    Pack<T, 2> triangle[STRIP][WARP];
+    T inverses[STRIP], beside[WARP];
+    T sums[VECTORS][STRIP_SHARES][STRIP + 4];
 };
 
 template <class T> INLINE const T *element(const Lower &a, Index i, Index j) {
@@ -29,150 +41,161 @@ template <class T> INLINE T collect(const T *box) {
     return make<T>(parts[0], is_complex<T> ? parts[1] : 0);
 }
 
+template <class T> INLINE T present(T a) {
+    const auto part = [](auto p) { return to_bits(p) == -1 ? from_bits<Real<T>>(-2) : p; };
+    return make<T>(part(real_part(a)), part(imag_part(a)));
+}
+
 template <class T> INLINE void post(T *box, T a) {
-    using R = Real<T>;
-    volatile R *const parts = reinterpret_cast<volatile R *>(box);
-    const auto present = [](R part) { return to_bits(part) == -1 ? from_bits<R>(-2) : part; };
-    parts[0] = present(real_part(a));
-    if (is_complex<T>) parts[1] = present(imag_part(a));
+    volatile Real<T> *const parts = reinterpret_cast<volatile Real<T> *>(box);
+    parts[0] = real_part(a);
+    if (is_complex<T>) parts[1] = imag_part(a);
 }
 
-template <class T> INLINE T inverse_in_range(T diagonal) {
-    using R = Real<T>;
-    const T inverse = divided(make<T>(1), diagonal);
-    const bool is_normal = size_of(inverse) >= (sizeof(R) == 4 ? 0x1p-125 : 0x1p-1021);
-    return is_normal && is_finite(inverse) ? inverse : make<T>(from_bits<R>(-2));
+template <class T> INLINE bool is_normal(T a) {
+    return size_of(a) >= (sizeof(Real<T>) == 4 ? 0x1p-125 : 0x1p-1021) && is_finite(a);
 }
 
-// By one warp, which has a row of each half in each lane. Every lane finds several unknowns for
-// itself, as an exchange takes longer. Only finite results are right.
-template <class T, class R> INLINE bool substitute_quickly(const R &room, T (&rest)[HALVES]) {
-    constexpr int GROUP = sizeof(T) == 16 ? 2 : 4;
+// One warp has two rows in each lane. Each step waits for one exchange and two multiplications.
+// Only finite results are right.
+template <class T, class R> INLINE bool substitute_quickly(const R &room, T (&x)[2]) {
     const int lane = threadIdx.x % WARP;
-    bool all_finite = true;
+    const T beside = room.beside[lane], inverses[] = {room.inverses[2 * lane], room.inverses[2 * lane + 1]};
+    Pack<T, 2> first = room.triangle[0][lane], second = room.triangle[1][lane];
+#pragma unroll UNROLL_SOLVE
+    for (int pair = 0; pair < WARP; pair++) {
+        const T upper = from_lane(x[0], pair), lower = from_lane(mul_add(beside, x[0], x[1]), pair);
+        const int next = 2 * (pair + 1) % STRIP;
+        const Pack<T, 2> next_first = room.triangle[next][lane];
+        const Pack<T, 2> next_second = room.triangle[next + 1][lane];
 #pragma unroll
-    for (int half = 0; half < HALVES; half++) {
-#pragma unroll 2
-        for (int first = 0; first < WARP; first += GROUP) {
-            const int j = half * WARP + first;
-            T x[GROUP];
+        for (int r = 0; r < 2; r++) x[r] = mul_add(first.item[r], upper, x[r]);
 #pragma unroll
-            for (int k = 0; k < GROUP; k++) x[k] = from_lane(rest[half], first + k);
-#pragma unroll
-            for (int k = 0; k < GROUP; k++) {
-                const T *const column = room.triangle[j + k];
-                const T found = negated(mul_add(x[k], room.inverses[j + k], T{}));
-#pragma unroll
-                for (int m = k + 1; m < GROUP; m++) x[m] = mul_add(column[j + m], found, x[m]);
-#pragma unroll
-                for (int h = half; h < HALVES; h++)
-                    rest[h] = mul_add(column[h * WARP + lane], found, rest[h]);
-            }
-        }
-        rest[half] = mul_add(rest[half], room.inverses[half * WARP + lane], T{});
-        all_finite &= is_finite(rest[half]);
+        for (int r = 0; r < 2; r++) x[r] = mul_add(second.item[r], lower, x[r]);
+        first = next_first, second = next_second;
     }
-    return __all_sync(ALL_LANES, all_finite);
+    x[1] = mul_add(beside, x[0], x[1]) * inverses[1], x[0] = x[0] * inverses[0];
+    return __all_sync(ALL_LANES, is_finite(x[0]) && is_finite(x[1]));
 }
 
-// The same steps, but no zero outside the matrix is multiplied, and extreme diagonals divide.
-template <class T, class R>
-INLINE void substitute_safely(const R &room, const Lower &a, Index top, T (&rest)[HALVES]) {
+// This one divides, and multiplies no zero outside the matrix.
+template <class T> INLINE void substitute_safely(const Lower &a, Index top, T (&x)[2]) {
     const int lane = threadIdx.x % WARP, rows = min(clipped(a.cells.rows - top), int(STRIP));
 #pragma unroll 1
     for (int j = 0; j < rows; j++) {
-        T x = from_lane(j < WARP ? rest[0] : rest[1], j % WARP);
-        if (!is_finite(room.inverses[j])) x = divided(x, *element<T>(a, top + j, top + j));
-        else if (!a.unit_diagonal) x = mul_add(x, room.inverses[j], T{});
+        T found = from_lane(j % 2 ? x[1] : x[0], j / 2);
+        if (!a.unit_diagonal) found = divided(found, *element<T>(a, top + j, top + j));
 #pragma unroll
-        for (int h = 0; h < HALVES; h++) {
-            const int i = h * WARP + lane;
-            if (i == j) rest[h] = x;
-            else if (i > j && i - j <= a.reach)
-                rest[h] = mul_add(room.triangle[j][i], negated(x), rest[h]);
+        for (int r = 0; r < 2; r++) {
+            const int i = 2 * lane + r;
+            if (i == j) x[r] = found;
+            else if (i > j && i < rows && i - j <= a.reach)
+                x[r] = mul_add(*element<T>(a, top + i, top + j), negated(found), x[r]);
         }
     }
 }
+
+// A thread's cells of one tile after another: in one row, every STRIP_SHARES columns.
+template <class T> struct Tiles {
+    const T *cell;
+    Index step, bend;
+    int first; // of the columns in the band, counted from the thread's next
+
+    INLINE Tiles(const Lower &a, Index i, Index j)
+        : cell(element<T>(a, i, j)),
+          step((STRIP_SHARES * (a.cells.col_step + j * a.col_bend) +
+                STRIP_SHARES * (STRIP_SHARES - 1) / 2 * a.col_bend) * sizeof(T)),
+          bend(STRIP_SHARES * STRIP_SHARES * a.col_bend * sizeof(T)),
+          first(max(i - a.reach - j, Index(0))) {}
+
+    template <bool IS_WHOLE> INLINE void load(T (&cells)[COLS], int end = STRIP) {
+#pragma unroll
+        for (int c = 0; c < COLS; c++, cell = moved(cell, step), step += IS_WHOLE ? 0 : bend) {
+            const int j = c * STRIP_SHARES;
+            cells[c] = IS_WHOLE || (j >= first && j < end) ? *cell : T{};
+        }
+        if (!IS_WHOLE) first = max(first - int(STRIP), 0);
+    }
+};
 
 // A conjugated matrix is left as it is: b and x are conjugated instead.
 template <class T, int VECTORS>
 INLINE void solve_strip(const StripSolve &task, Room<T, VECTORS> &room, Index top, Index first) {
     constexpr int AHEAD = sizeof(T) == 4 ? 4 : 2, PACKED = Room<T, VECTORS>::PACKED;
     const Lower &a = task.a;
-    const Index n = a.cells.rows;
-    const int thread = threadIdx.x, lane = thread % WARP, warp = thread / WARP;
+    const Index n = a.cells.rows, start = max(top - a.reach, Index(0)) / STRIP * STRIP;
+    const int thread = threadIdx.x, lane = thread % WARP, warp = from_lane(thread / WARP, 0);
     const int row = task.by_rows ? thread / STRIP_SHARES : thread % STRIP;
     const int share = task.by_rows ? thread % STRIP_SHARES : thread / STRIP;
     const int vectors = min(clipped(task.x.cols - first), VECTORS);
-    const Index i = top + row;
-    const bool conj = a.cells.conj, collects = thread < vectors * STRIP;
-    // Of a tile that starts at column `left`, this thread's cells from this column on exist.
-    const auto first_held = [&](Index left) {
-        return i < n ? -clipped(a.reach + left + share - i) : int(STRIP);
-    };
+    const int rows = min(clipped(n - top), int(STRIP)), tiles = (top - start) / STRIP;
+    const bool conj = a.cells.conj, collects = warp < vectors * (STRIP / WARP);
+    const Index i = top + min(row, rows - 1);
+
+    T cells[AHEAD][COLS], rest[2] = {}, diagonal = make<T>(1);
+    Tiles<T>(a, i, top + share).template load<false>(cells[0], row < rows ? row - share : 0);
+    if (thread < rows && !a.unit_diagonal) diagonal = *element<T>(a, top + thread, top + thread);
+#pragma unroll
+    for (int r = 0; r < 2; r++)
+        if (warp < vectors && 2 * lane + r < rows)
+            rest[r] = read<T>(task.b, top + 2 * lane + r, first + warp);
+    const T alpha = value_of<T>(task.alpha), inverse = divided(make<T>(1), diagonal);
+    if (thread < STRIP) room.inverses[thread] = inverse;
+    __syncthreads();
+    bool in_range = is_normal(inverse);
+#pragma unroll
+    for (int c = 0; c < COLS; c++) {
+        const int j = share + c * STRIP_SHARES;
+        const T ratio = negated(cells[0][c] * room.inverses[j]);
+        const bool is_beside = row == j + 1 && row % 2;
+        in_range &= equals(cells[0][c], 0) || is_normal(ratio);
+        room.triangle[j][row / 2].item[row % 2] = is_beside ? T{} : ratio;
+        if (is_beside) room.beside[row / 2] = ratio;
+    }
+#pragma unroll
+    for (int r = 0; r < 2; r++) rest[r] = conj_if(conj, scaled(alpha, rest[r]));
+    in_range = __syncthreads_and(in_range);
 
     // Tiles wait in registers, with their unknowns if those had arrived.
-    const Index start = max(top - a.reach, Index(0)) / STRIP * STRIP;
-    const T *cell = element<T>(a, i, start + share);
-    Index step = element<T>(a, i, start + share + STRIP_SHARES) - cell;
-    const T *const boxes = reinterpret_cast<const T *>(task.mailbox) + (first + thread / STRIP) * n;
-    const auto unknown = [&](Index left) {
-        const Index j = left + thread % STRIP;
-        if (task.mailbox) return collect(boxes + j);
-        return conj_if(conj, *at<T>(task.x, j, first + thread / STRIP));
+    Tiles<T> source(a, i, start + share);
+    T *const mailbox = reinterpret_cast<T *>(task.mailbox) + first * n;
+    T *const posted = mailbox + warp * n + top + 2 * lane;
+    const T *box = task.mailbox ? mailbox + thread / STRIP * n + start + thread % STRIP
+                                : at<T>(task.x, start + thread % STRIP, first + thread / STRIP);
+    const Index box_step = task.mailbox ? STRIP : STRIP * task.x.row_step;
+    const bool is_whole = !a.col_bend && a.reach >= n - 1, posts = task.mailbox && top + STRIP < n;
+    T unknowns[AHEAD], sums[VECTORS] = {};
+    const auto fetch = [&](int place, int ahead) {
+        if (is_whole) source.template load<true>(cells[place]);
+        else source.template load<false>(cells[place]);
+        if (collects) unknowns[place] = collect(box + ahead * box_step);
     };
-    T cells[AHEAD][COLS], unknowns[AHEAD], sums[VECTORS] = {};
-    const auto fetch = [&](int place, Index left) {
-        if (left >= top) return;
-        const int held = first_held(left);
 #pragma unroll
-        for (int c = 0; c < COLS; c++) {
-            if (c * STRIP_SHARES >= held) cells[place][c] = *cell;
-            cell += step, step += STRIP_SHARES * STRIP_SHARES * a.col_bend;
-        }
-        if (collects) unknowns[place] = unknown(left);
-    };
+    for (int place = 0; place < AHEAD; place++)
+        if (place < tiles) fetch(place, place);
+    TICK_DECL
 
 #pragma unroll 1
-    for (int j = share; j < STRIP; j += STRIP_SHARES)
-        if (j < row && j - share >= first_held(top))
-            start_copy(&room.triangle[j][row], element<T>(a, i, top + j));
-        else room.triangle[j][row] = {};
-    T rest[HALVES] = {}, diagonal = make<T>(1);
+    for (int left = tiles; left > 0;)
 #pragma unroll
-    for (int h = 0; h < HALVES; h++)
-        if (warp < vectors && top + h * WARP + lane < n)
-            rest[h] = read<T>(task.b, top + h * WARP + lane, first + warp);
-    const int own = thread - (STRIP_THREADS - STRIP);
-    if (own >= 0 && top + own < n && !a.unit_diagonal)
-        diagonal = *element<T>(a, top + own, top + own);
-#pragma unroll
-    for (int place = 0; place < AHEAD; place++) fetch(place, start + place * STRIP);
-    if (own >= 0) room.inverses[own] = inverse_in_range(diagonal);
-    const T alpha = value_of<T>(task.alpha);
-#pragma unroll
-    for (int h = 0; h < HALVES; h++) rest[h] = conj_if(conj, scaled(alpha, rest[h]));
-    await_copies();
-
-#pragma unroll 1
-    for (Index left = start; left < top;)
-#pragma unroll
-        for (int place = 0; place < AHEAD; place++, left += STRIP) {
-            if (left >= top) break;
+        for (int place = 0; place < AHEAD; place++, left--, box += box_step) {
+            if (left == 0) break;
             auto &known = room.known[place % 2];
             if (collects) {
                 T x = unknowns[place];
-                for (int tries = 0; task.mailbox && is_missing(x); tries++) {
+                if (!task.mailbox) x = conj_if(conj, x);
+                else
+                    for (bool is_first = true; is_missing(x); is_first = false) {
 #if __CUDA_ARCH__ >= 700
-                    // Blocks whose turn is far off would crowd out the next one.
-                    if (tries && top - left > 2 * STRIP) __nanosleep(200);
+                        // Blocks whose turn is far off would crowd out the next one.
+                        if (!is_first && left > SLEEP_FROM) __nanosleep(200);
 #endif
-                    x = unknown(left);
-                }
+                        x = collect(box);
+                    }
+                TICK(0)
                 known[thread / STRIP / PACKED][thread % STRIP].item[thread / STRIP % PACKED] = x;
             }
             __syncthreads();
-            const int held = first_held(left);
 #pragma unroll
             for (int c = 0; c < COLS; c++)
 #pragma unroll
@@ -180,44 +203,44 @@ INLINE void solve_strip(const StripSolve &task, Room<T, VECTORS> &room, Index to
                     const auto x = known[v / PACKED][share + c * STRIP_SHARES];
 #pragma unroll
                     for (int k = 0; k < PACKED; k++)
-                        if (c * STRIP_SHARES >= held)
-                            sums[v + k] = mul_add(cells[place][c], x.item[k], sums[v + k]);
+                        sums[v + k] = mul_add(cells[place][c], x.item[k], sums[v + k]);
                 }
-            fetch(place, left + AHEAD * STRIP);
+            if (left > AHEAD) fetch(place, AHEAD);
         }
 
 #pragma unroll
     for (int v = 0; v < VECTORS; v++) room.sums[v][share][row] = sums[v];
     __syncthreads();
     if (warp >= vectors) return;
-    T x[HALVES];
+    TICK(1)
+    T x[2];
 #pragma unroll
-    for (int h = 0; h < HALVES; h++) {
-        const auto pair = [&](int s) {
-            return room.sums[warp][s][h * WARP + lane] + room.sums[warp][s + 1][h * WARP + lane];
+    for (int r = 0; r < 2; r++) {
+        const auto sum = [&](int s) {
+            return reinterpret_cast<const Pack<T, 2> *>(room.sums[warp][s])[lane].item[r];
         };
-        x[h] = rest[h] = rest[h] - ((pair(0) + pair(2)) + (pair(4) + pair(6)));
+        x[r] = rest[r] = rest[r] - (((sum(0) + sum(1)) + (sum(2) + sum(3))) +
+                                    ((sum(4) + sum(5)) + (sum(6) + sum(7))));
     }
-    if (!substitute_quickly(room, x)) {
-        substitute_safely(room, a, top, rest);
-        x[0] = rest[0], x[1] = rest[1];
+    if (!in_range || !substitute_quickly(room, x)) {
+        substitute_safely(a, top, rest);
+        x[0] = present(rest[0]), x[1] = present(rest[1]);
     }
-    T *const posted = reinterpret_cast<T *>(task.mailbox) + (first + warp) * n + top + lane;
+    TICK(2)
+    if (posts) post(posted, x[0]), post(posted + 1, x[1]);
+    TICK_END
 #pragma unroll
-    for (int h = 0; h < HALVES; h++)
-        if (task.mailbox && top + STRIP < n) post(posted + h * WARP, x[h]);
-#pragma unroll
-    for (int h = 0; h < HALVES; h++)
-        if (top + h * WARP + lane < n)
-            *at<T>(task.x, top + h * WARP + lane, first + warp) =
-                equals(alpha, 0) ? T{} : conj_if(conj, x[h]);
+    for (int r = 0; r < 2; r++)
+        if (2 * lane + r < rows)
+            *at<T>(task.x, top + 2 * lane + r, first + warp) =
+                equals(alpha, 0) ? T{} : conj_if(conj, x[r]);
 }
 
 template <class T, int VECTORS>
 __global__ void __launch_bounds__(STRIP_THREADS, 1) solve_strips(const StripSolve task) {
     static_assert(sizeof(Room<T, VECTORS>) <= STRIP_ROOM(VECTORS) * sizeof(T));
     __shared__ unsigned long long ticket;
-    if (task.is_needed && !*task.is_needed) return;
+    if (task.is_done && *task.is_done) return;
     for (Index turn = 0;; turn++) {
         Index strip = turn, group = blockIdx.x;
         if (task.tickets && threadIdx.x == 0) ticket = atomicAdd(task.tickets, 1) + 1;

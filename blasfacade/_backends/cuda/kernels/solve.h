@@ -18,32 +18,33 @@ enum { STRIP = 64, STRIP_SHARES = 8, STRIP_THREADS = STRIP * STRIP_SHARES, STRIP
 
 /* x = alpha inverse(A) b, for `groups` of as many columns as a block takes. Blocks draw strips from
    `tickets`, and post their unknowns in the `mailbox`; both start with every bit set. Without them
-   a block has a group to itself. Nothing is done if `is_needed` points to 0. */
+   a block has a group to itself. Nothing is done if `is_done` points to a number but 0. */
 typedef struct {
     Lower a;
     View b, x;
     Scalar alpha;
     unsigned long long *tickets;
     char *mailbox;
-    const int *is_needed;
+    const int *is_done;
     int groups, by_rows;
 } StripSolve;
 
-/* A block cuts its rows into runs, and has a thread for each run and each column of its map. */
+/* A block cuts its rows into runs. Going up, it has a thread for each column of each run's map. */
 #define RUNS(order) ((order) <= 2 ? 64 : 32)
+enum { SCAN_THREADS = 128 };
 
-/* One launch of the scan for a narrow band. At the lowest level a block takes runs of `run` rows,
-   and at the others the `lower_maps` of as many blocks below, of which there are `count`. On the
-   way up it writes their product to `maps`. On the way down it reads the unknowns before its rows
+/* One level of the scan for a narrow band. At the lowest a block takes runs of `run` rows, and at
+   the others the last `lower_maps` of as many blocks below, of which there are `count`. On the way
+   up it writes products of them to `maps`. On the way down it reads the unknowns before its rows
    from `states`, and writes `lower_states`, or at last the solution. */
 typedef struct {
-    Walk band; /* column d holds the elements (i, i - d) */
-    View x;
-    char *saved; /* the right side, which the way up keeps */
+    View band; /* column d holds the elements (i, i - d) */
+    Walk walk;
+    View x, saved; /* the way up keeps the right side */
     char *maps, *states, *lower_maps, *lower_states;
-    int *has_failed;
+    int *is_right;
     Index count;
-    int reach, unit_diagonal, run, pitch, goes_down;
+    int reach, unit_diagonal, run, pitch;
 } Scan;
 
 #endif

@@ -1,4 +1,4 @@
-// Moving parts of a matrix between global and shared memory, in any layout.
+// Bringing windows of a matrix to shared memory, in any layout.
 #pragma once
 #include "common.cuh"
 #include "walk.h"
@@ -14,17 +14,19 @@ INLINE bool is_outside(int triangle, Index i, Index j) {
 }
 
 // The copy is whole after `await_copies`. It holds no register, so many can be in flight.
-template <class E> INLINE void start_copy(E *to, const E *from) {
-#if __CUDA_ARCH__ >= 800
-    const unsigned near = __cvta_generic_to_shared(to);
-    if constexpr (sizeof(E) == 16)
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(near), "l"(from));
-    else
-        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(near), "l"(from),
-                     "n"(sizeof(E)));
+template <int BYTES, bool IS_CACHED = true> INLINE void start_copy(unsigned near, const void *far) {
+#if __CUDA_ARCH__ < 800
+    using Bytes = Pack<int, BYTES / 4>;
+    *static_cast<Bytes *>(__cvta_shared_to_generic(near)) = *static_cast<const Bytes *>(far);
 #else
-    *to = *from;
+    if constexpr (IS_CACHED || BYTES < 16)
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(near), "l"(far), "n"(BYTES));
+    else asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(near), "l"(far));
 #endif
+}
+
+template <class E> INLINE void start_copy(E *to, const E *from) {
+    start_copy<sizeof(E), false>(__cvta_generic_to_shared(to), from);
 }
 
 INLINE void await_copies() {
@@ -33,57 +35,49 @@ INLINE void await_copies() {
 #endif
 }
 
-// The copies started since the last of these form a round.
-INLINE void end_round() {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.commit_group;" ::: "memory");
-#endif
-}
+// One thread's cells of the window whose first is (top, left), and of those that lie like it.
+template <class T> struct Walker {
+    const Walk &walk;
+    const char *far;
+    unsigned near;
+    int inner, outer;
 
-template <int UNFINISHED> INLINE void await_rounds() {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.wait_group %0;" ::"n"(UNFINISHED) : "memory");
-#endif
-}
-
-struct Window {
-    Index top, left;
-    int rows, cols;
-};
-
-// Calls visit(near, far, i - j) for this thread's cells (i, j) of a window. Far from the diagonal
-// the last has only the right sign.
-template <class T, class Visit>
-INLINE void for_cells(const Walk &walk, T *room, Window part, Visit visit) {
-    const int depth = max(Index(-1 << 20), min(part.top - part.left, Index(1 << 20)));
-    const int sign = walk.turned ? -1 : 1, down = walk.down;
-    if (walk.turned) part = {part.left, part.top, part.cols, part.rows};
-    const int slow = quotient(threadIdx.x, walk.lanes);
-    const int fast = threadIdx.x - slow * walk.lanes.value;
-    const int i = walk.by_rows ? slow : fast, first = walk.by_rows ? fast : slow;
-    if (i >= down || first >= walk.across) return;
-    const Index far_step = down * walk.cells.row_step;
-    T *column = at<T>(walk.cells, part.top + i, part.left + first);
-#pragma unroll 1
-    for (int j = first; j < part.cols; j += walk.across) {
-        T *far = column, *near = room + i * walk.row_pitch + j * walk.col_pitch;
-        int below = depth + sign * (i - j), left = part.rows - i;
-        const auto take = [&] {
-            visit(near, far, below);
-            far += far_step, near += down * walk.row_pitch, below += sign * down;
-        };
-        // Unrolled by hand, since the compiler would divide to count the turns.
-#pragma unroll 1
-        for (; left > 3 * down; left -= 4 * down) take(), take(), take(), take();
-#pragma unroll 1
-        for (; left > 0; left -= down) take();
-        column += walk.across * walk.cells.col_step;
+    INLINE Walker(const Walk &walk, T *room, Index top, Index left) : walk(walk) {
+        const int line = quotient(threadIdx.x, walk.lanes);
+        const int lane = threadIdx.x - line * walk.lanes.value;
+        inner = walk.lanes_are_inner ? lane : line, outer = walk.lanes_are_inner ? line : lane;
+        far = walk.data + ((walk.rows_are_inner ? top : left) + inner) * walk.inner.far_step +
+              ((walk.rows_are_inner ? left : top) + outer) * walk.outer.far_step;
+        near = __cvta_generic_to_shared(room) + inner * walk.inner.near_step +
+               outer * walk.outer.near_step;
+        if (inner >= walk.inner.gap || outer >= walk.outer.gap) outer = 1 << 30;
+        inner = walk.inner.gap - 1 - inner;
     }
-}
 
-template <class T> INLINE void fetch_window(const Walk &walk, T *room, Window part) {
-    for_cells(walk, room, part, [](T *near, const T *far, int) { start_copy(near, far); });
-}
+    INLINE void fetch(int rows, int cols, int near_offset = 0) const {
+        const int count = quotient((walk.rows_are_inner ? rows : cols) + inner, walk.inner_gap);
+        const char *line = far;
+        unsigned near_line = near + near_offset;
+#pragma unroll 1
+        for (int left = (walk.rows_are_inner ? cols : rows) - outer; left > 0;
+             left -= walk.outer.gap, line += walk.outer.far_gap, near_line += walk.outer.near_gap) {
+            const char *from = line;
+            unsigned to = near_line;
+            const auto take = [&](int cells) {
+#pragma unroll
+                for (int k = 0; k < cells; k++) {
+                    start_copy<sizeof(T)>(to, from);
+                    from += walk.inner.far_gap, to += walk.inner.near_gap;
+                }
+            };
+#pragma unroll 1
+            for (int eights = count >> 3; eights > 0; eights--) take(8);
+            if (count & 4) take(4);
+            if (count & 2) take(2);
+            if (count & 1) take(1);
+        }
+    }
+};
 
 // The row and column of tile `place` in a triangle of tiles, counted by lines that grow.
 INLINE void find_in_triangle(int triangle, int place, int &i, int &j) {

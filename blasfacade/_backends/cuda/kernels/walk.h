@@ -1,4 +1,4 @@
-/* How a block moves parts of a matrix between global and shared memory. */
+/* How a block brings windows of a matrix to shared memory. */
 #ifndef BLASFACADE_WALK_H
 #define BLASFACADE_WALK_H
 #include "records.h"
@@ -9,13 +9,18 @@ typedef struct {
     unsigned factor;
 } Divisor;
 
-/* Threads stand `down` x `across` on `cells`, in lines of `lanes`, and each runs down the columns.
-   Where it has more steps to take along the rows, `cells` is `turned`: the matrix's transpose. */
+/* Threads stand in lines of `lanes` on a window, and each takes cells that are a `gap` apart along
+   both axes: in an inner loop along the first. Distances are in bytes. */
 typedef struct {
-    View cells;
-    int turned, by_rows, down, across;
-    Divisor lanes;
-    int row_pitch, col_pitch; /* in shared memory */
+    int gap, near_step, near_gap;
+    Index far_step, far_gap;
+} WalkAxis;
+
+typedef struct {
+    const char *data;
+    WalkAxis inner, outer;
+    Divisor lanes, inner_gap;
+    int lanes_are_inner, rows_are_inner;
 } Walk;
 
 #endif

@@ -127,12 +127,11 @@ cdef int wide_band_product(Queue queue, const BandProduct *job) except -1:
     task.slot = task.straight * (BAND_PANEL + task.span) + BAND_PANEL * (
         task.mirrored or has_diagonal
     )
-    task.cells = walk_of(transposed(job.cells), BAND_PANEL, task.depth, task.depth | 1, 1,
-                          BAND_PANEL)
+    task.cells = walk_of(job.cells, task.depth, BAND_PANEL, BAND_PANEL + 1, 1, BAND_PANEL)
     cdef Scratch partial = queue.scratch(panels * task.splits * task.slot * size)
     task.partial = partial.data
-    queue.launch(BAND_SUMS, dtype, 0, panels, task.splits, BAND_PANEL, &task,
-                 BAND_PANEL * (3 + (task.depth | 1)) * size)
+    queue.launch(BAND_SUMS, dtype, 0, panels * task.splits, 1, BAND_PANEL, &task,
+                 (BAND_PANEL + 1) * (3 + task.depth) * size)
     return queue.launch(BAND_FINISH, dtype, 0, ceil_div(job.y.rows, BAND_THREADS), 1, BAND_THREADS,
                         &task)
 

@@ -2,68 +2,98 @@
 
 cdef extern from "skinny.h" nogil:
     enum:
-        SKINNY_THREADS, SKINNY_BLOCKS, SKINNY_STAGES
+        SHORT_THREADS, LONG_THREADS, LONG_BLOCKS
 
-    ctypedef struct Blend:
+    int HELD_ROWS(int depth, Index size)
+    int SHORT_PITCH(int depth, Index size)
+
+    ctypedef struct Skinny:
+        View out, x, y
         Scalar alpha, beta
         int triangle, terms
-        bint adjoint
+        bint hermitian
 
-    ctypedef struct SkinnyProduct:
-        Walk out
-        Walk factors[2]
-        Blend blend
-        Index m, n, k, split_step
+    ctypedef struct ShortSums:
+        Skinny job
+        Walk y
+        Divisor lanes
+        int lines, cols
+        bint conj_alpha
         unsigned blocks_down
-        int rows, cols, depth, ways, run
-        Divisor tiles, tiles_down
-        int tiled_triangle, pitch, out_pitch, second_start, stage_size
 
-    ctypedef struct SkinnySums:
-        View out
-        Blend blend
-        const char *partial
-        int splits, output_bits
+    ctypedef struct LongSums:
+        Skinny job
+        Walk x, y
+        char *partial
+        int rows, depth, ways, run, splits
+        Divisor tiles, tiles_down
+        int triangle, pitch, y_start, stage_size, output_bits
 
 
 cdef enum:
+    SHORT_SUM = 16
     SHORT_SIDE = 32
-    # Of shared memory: for a block that takes one step, and for each stage of one that takes many.
-    STEP_BYTES = 28 << 10
-    STAGE_BYTES = 16 << 10
-    # Memory is read quickly in runs of this many bytes.
-    RUN_BYTES = 512
+    # Of shared memory: for y in short sums, and for each of two stages in long ones.
+    FACTOR_BYTES = 32 << 10
+    STAGE_BYTES = 27 << 10
+    OUTPUT_BYTES = 64 << 10  # that a block of short sums writes, at most
+    RUN_BYTES = 512  # memory is read quickly in runs this long
 
-cdef Kernel SKINNY = Kernel("skinny.cu", "skinny_product", ["1", "2", "3", "4"])
-cdef Kernel SKINNY_SUMS = Kernel("skinny.cu", "skinny_sums")
-
-
-# The output, and the two factors of x transpose(y).
-cdef struct Factors:
-    View out, x, y
-    Blend blend
+cdef Kernel SHORT_SUMS = Kernel("short_sums.cu", "short_sums", [
+    f"{depth}, {is_tall}" for depth in (2, 4, 8, 12, 16) for is_tall in ("false", "true")
+])
+cdef Kernel LONG_SUMS = Kernel("long_sums.cu", "long_sums", ["1", "2", "3", "4"])
+cdef Kernel ADD_LONG_SUMS = Kernel("long_sums.cu", "add_splits")
 
 
-cdef Factors factors_of(const Job *job) noexcept:
-    """Transposed, if that gives it more rows than columns, or its long columns in memory's order."""
+cdef Skinny describe_skinny(const Job *job) noexcept:
     cdef const Product *product = &job.product
     cdef const Update *update = &job.update
-    cdef Factors f
     if job.kind == PRODUCT:
-        f = Factors(product.y, product.a.cells, transposed(product.x),
-                    Blend(product.alpha, product.beta, FULL, 1, False))
-    else:
-        f = Factors(update.a.cells, update.x, update.y, Blend(
-            update.alpha, update.beta, update.a.triangle, update.rank,
-            update.a.structure == HERMITIAN and is_complex(update.dtype),
-        ))
-    cdef bint is_wide = f.out.cols > f.out.rows
-    if lies_by_rows(&f.out) if min(f.out.rows, f.out.cols) > SHORT_SIDE else is_wide:
-        f.out, f.x, f.y = transposed(f.out), f.y, f.x
-        f.x.conj ^= f.blend.adjoint
-        f.y.conj ^= f.blend.adjoint
-        f.blend.triangle = flipped(f.blend.triangle)
-    return f
+        return Skinny(product.y, product.a.cells, transposed(product.x), product.alpha,
+                      product.beta, FULL, 1, False)
+    return Skinny(update.a.cells, update.x, update.y, update.alpha, update.beta, update.a.triangle,
+                  update.rank, update.a.structure == HERMITIAN and is_complex(update.dtype))
+
+
+cdef void transpose_skinny(Skinny *job) noexcept:
+    job.out, job.x, job.y = transposed(job.out), job.y, job.x
+    job.x.conj ^= job.hermitian
+    job.y.conj ^= job.hermitian
+    job.triangle = flipped(job.triangle)
+
+
+cdef int short_sums(Queue queue, Skinny job) except -1:
+    cdef ShortSums task
+    if is_row_like(&job.out):
+        transpose_skinny(&job)
+    cdef int dtype = job.out.dtype, processors = device_of(queue).processors, term
+    cdef Index size = item_size(dtype), m = job.out.rows, n = job.out.cols, k = job.x.cols
+    cdef int bucket = 0 if k <= 2 else ceil_div(k, 4), depth = max(4 * bucket, 2)
+    cdef Index rows = HELD_ROWS(depth, size) * SHORT_THREADS, pitch = SHORT_PITCH(depth, size)
+    cdef bint is_tall = m >= 4 * rows and ceil_div(m, rows) * ceil_div(n, 8) >= processors
+    if not is_tall:
+        rows = m if m <= SHORT_THREADS // 2 else 2 * WARP
+    task.lanes, task.lines = divisor(rows), 1 if is_tall else SHORT_THREADS // rows
+    task.blocks_down = ceil_div(m, rows)
+
+    # A small job is spread over all the processors.
+    cdef Index cols = min(
+        (knobs[0] or FACTOR_BYTES) // (pitch * size), (knobs[1] or OUTPUT_BYTES) // (rows * size),
+        n * task.blocks_down // (2 * processors),
+    )
+    cdef Index unit = 8 * task.lines if cols >= 8 * task.lines else task.lines
+    task.cols = n if is_tall and n <= SHORT_SIDE else min(max(cols // unit, 1) * unit, n)
+    # Threads load a row or so of y past their last.
+    cdef Index room = (task.cols + task.lines) * pitch * size
+    task.job = job
+    for term in range(job.terms):
+        task.y = walk_of(task.job.y, task.cols, k, pitch, 1, SHORT_THREADS)
+        task.conj_alpha = term and job.hermitian
+        queue.launch(SHORT_SUMS, dtype, 2 * bucket + is_tall,
+                     task.blocks_down * ceil_div(n, task.cols), 1, SHORT_THREADS, &task, room)
+        task.job.x, task.job.y, task.job.beta = job.y, job.x, host_scalar(1)
+    return 0
 
 
 cdef inline Index tiles_in(Index rows, Index cols, int tile, bint is_triangle) noexcept:
@@ -71,8 +101,8 @@ cdef inline Index tiles_in(Index rows, Index cols, int tile, bint is_triangle) n
     return down * (down + 1) // 2 if is_triangle else down * ceil_div(cols, tile)
 
 
-cdef int skinny_tile(Index rows, Index cols, bint is_triangle) noexcept:
-    """The one with the fewest loads and multiplications."""
+cdef int cheapest_tile(Index rows, Index cols, bint is_triangle) noexcept:
+    """By a count of loads and multiplications."""
     cdef Index cost, lowest = 0
     cdef int tile, best = 1
     for tile in range(1, MAX_TILE + 1):
@@ -82,109 +112,66 @@ cdef int skinny_tile(Index rows, Index cols, bint is_triangle) noexcept:
     return best
 
 
-cdef void fit_one_step(SkinnyProduct *task, int tile, Index size, int processors) noexcept:
-    """For short sums. A small job is spread over all the processors."""
-    cdef Index room = (knobs[0] or STEP_BYTES) // size, unit, rows
-    task.depth = task.run = task.k
-    task.ways, task.pitch = 1, task.depth | 1
-    if task.n > SHORT_SIDE:
-        task.cols = SHORT_SIDE
-        task.rows = min(task.m, (knobs[1] or RUN_BYTES) // size)
-        while task.rows > SHORT_SIDE and (
-            ceil_div(task.m, task.rows) * ceil_div(task.n, task.cols) < 2 * processors
-        ):
-            task.rows = ceil_div(task.rows, 2 * WARP) * WARP
-        return
-    unit = SKINNY_THREADS // ceil_div(task.n, tile) * tile
-    rows = min(room // (task.pitch + (task.n | 1)), ceil_div(task.m, 2 * processors))
-    # Whole turns of the threads, or else whole lines of memory.
-    if rows < unit or unit % 8:
-        unit = WARP
-    task.rows = min(task.m, max((rows + unit // 4) // unit, 1) * unit)
-
-
-cdef void fit_many_steps(SkinnyProduct *task, const View *x, int tile, Index size, bint is_square,
-                         int processors) noexcept:
-    """For long sums. Odd runs and pitches keep threads to different banks of shared memory."""
-    cdef Index room = (knobs[2] or STAGE_BYTES) // size, banks = BANK_ROW_BYTES // size
-    if task.m > SHORT_SIDE:
-        task.rows = SHORT_SIDE if lies_by_rows(x) else min(
-            (knobs[3] or RUN_BYTES) // size, SKINNY_THREADS // ceil_div(task.n, tile) * tile
-        )
-        task.rows = min(task.rows, task.m)
-    cdef Index lines = task.rows + (0 if is_square else task.cols)
-    cdef Index depth = room // lines - 1
-    cdef Index blocks = ceil_div(task.m, task.rows)
-    depth = min(depth, max(task.k * blocks // processors, 4 * SHORT_SIDE), task.k)
-    task.ways = min(
-        SKINNY_THREADS // tiles_in(task.rows, task.cols, tile, task.tiled_triangle), depth
+cdef int long_sums(Queue queue, Skinny job) except -1:
+    cdef LongSums task
+    cdef Scratch partial
+    if job.out.cols > job.out.rows:
+        transpose_skinny(&job)
+    cdef int dtype = job.out.dtype, processors = device_of(queue).processors
+    cdef Index size = item_size(dtype), m = job.out.rows, n = job.out.cols, k = job.x.cols
+    task.job, task.rows, task.splits, task.partial = job, m, 1, NULL
+    task.triangle = job.triangle if job.terms == 1 else <int>FULL
+    cdef int tile = cheapest_tile(m if m <= SHORT_SIDE else 96, n, task.triangle)
+    if m > SHORT_SIDE:
+        task.rows = min(m, LONG_THREADS // ceil_div(n, tile) * tile, (
+            (knobs[4] or SHORT_SIDE) if lies_by_rows(&job.x) else (knobs[3] or RUN_BYTES) // size
+        ))
+    cdef Index blocks = ceil_div(m, task.rows), tiles = tiles_in(task.rows, n, tile, task.triangle)
+    task.tiles, task.tiles_down = divisor(tiles), divisor(ceil_div(task.rows, tile))
+    cdef bint is_square = m == n and job.x.data == job.y.data and (
+        job.x.row_step == job.y.row_step and job.x.col_step == job.y.col_step
     )
-    task.run = (depth // task.ways - 1) | 1
-    if depth == task.k:
-        task.run = ceil_div(depth, task.ways) | 1
+
+    # A small job is spread over all the processors. Odd runs keep threads to different banks.
+    cdef Index lines = task.rows + (0 if is_square else n)
+    cdef Index depth = min((knobs[2] or STAGE_BYTES) // (size * lines) - 1, k,
+                           max(k * blocks // processors, LONG_THREADS))
+    task.ways = min(LONG_THREADS // tiles, depth)
+    task.run = ceil_div(k, task.ways) | 1 if depth == k else (depth // task.ways - 1) | 1
     task.depth = task.ways * task.run
-    task.pitch = task.depth | 1
-    if task.rows < 8:  # the rows that a warp stores at once then spread over all the banks
-        task.pitch += ((ceil_div(banks, task.rows) | 1) - task.pitch) & (banks - 1)
+    task.pitch = spread_pitch(task.depth, min(task.rows, n) if m <= SHORT_SIDE else m, size)
+    task.y_start, task.stage_size = 0 if is_square else task.rows * task.pitch, lines * task.pitch
+    task.x = walk_of(job.x, task.rows, task.depth, task.pitch, 1, LONG_THREADS)
+    task.y = walk_of(job.y, n, task.depth, task.pitch, 1, LONG_THREADS)
+
+    cdef Index steps = ceil_div(k, task.depth)
+    if steps > 3:
+        task.splits = max(min((knobs[5] or LONG_BLOCKS) * processors // blocks, steps), 1)
+    cdef Index room = max((1 + (steps > task.splits)) * task.stage_size, LONG_THREADS * tile * tile)
+    if task.splits > 1 or job.terms == 2:
+        partial = queue.scratch(task.splits * m * n * size)
+        task.partial = partial.data
+    queue.launch(LONG_SUMS, dtype, tile - 1, blocks, task.splits, LONG_THREADS, &task, room * size)
+    if task.partial == NULL:
+        return 0
+    cdef int share_bits = min(bits_to_hold(ceil_div(task.splits, 8)), bits_to_hold(WARP))
+    task.output_bits = bits_to_hold(WARP) - share_bits
+    return queue.launch(ADD_LONG_SUMS, dtype, 0, ceil_div(m * n << share_bits, LONG_THREADS), 1,
+                        LONG_THREADS, &task)
 
 
 cdef int skinny_product(Queue queue, const Job *job) except -1:
-    cdef Factors f = factors_of(job)
-    cdef SkinnyProduct task
-    cdef Scratch partial
-    cdef int dtype = f.out.dtype, processors = device_of(queue).processors
-    cdef Index size = item_size(dtype), m = f.out.rows, n = f.out.cols, k = f.x.cols, splits = 1
-    cdef bint is_square = m == n <= SHORT_SIDE and f.x.data == f.y.data and (
-        f.x.row_step == f.y.row_step and f.x.col_step == f.y.col_step
-    )
-    task.m, task.n, task.k, task.rows, task.cols, task.blend = m, n, k, m, n, f.blend
-    if k > SHORT_SIDE and f.blend.terms == 2:  # the second term comes from the first one's sums
-        task.blend.terms, task.blend.triangle = 1, FULL
-    task.tiled_triangle = task.blend.triangle if m <= SHORT_SIDE else <int>FULL
-    cdef int tile = knobs[4] or skinny_tile(min(m, 96), min(n, SHORT_SIDE), task.tiled_triangle)
-    if k <= SHORT_SIDE:
-        fit_one_step(&task, tile, size, processors)
-    else:
-        fit_many_steps(&task, &f.x, tile, size, is_square, processors)
-    task.tiles = divisor(tiles_in(task.rows, task.cols, tile, task.tiled_triangle))
-    task.tiles_down, task.blocks_down = divisor(ceil_div(task.rows, tile)), ceil_div(m, task.rows)
-    task.out_pitch, task.second_start = task.cols | 1, 0 if is_square else task.rows * task.pitch
-    task.stage_size = task.second_start + task.cols * task.pitch
-    task.factors[0] = walk_of(f.x, task.rows, task.depth, task.pitch, 1, SKINNY_THREADS)
-    task.factors[1] = walk_of(f.y, task.cols, task.depth, task.pitch, 1, SKINNY_THREADS)
-
-    cdef Index blocks = task.blocks_down * ceil_div(n, task.cols), steps = ceil_div(k, task.depth)
-    if steps > SKINNY_STAGES:
-        splits = max(min((knobs[5] or SKINNY_BLOCKS) * processors // blocks, steps), 1)
-    cdef Index room = min(ceil_div(steps, splits), <Index>SKINNY_STAGES) * task.stage_size
-    if task.ways > 1:
-        room = max(room, SKINNY_THREADS * tile * tile)
-    cdef bint has_sums = splits > 1 or task.blend.terms < f.blend.terms
-    cdef View out = f.out
-    task.split_step = m * n
-    if has_sums:
-        partial = queue.scratch(splits * m * n * size)
-        out = compact_view(partial.data, m, n, dtype)
-        task.blend.alpha, task.blend.beta = host_scalar(1), host_scalar(0)
-    task.out = walk_of(out, task.rows, task.cols, task.out_pitch, 1, SKINNY_THREADS)
-    queue.launch(SKINNY, dtype, tile - 1, blocks, splits, SKINNY_THREADS, &task,
-                 (task.rows * task.out_pitch + room) * size)
-    if not has_sums:
-        return 0
-
-    cdef int share_bits = min(bits_to_hold(ceil_div(splits, 8)), bits_to_hold(WARP))
-    cdef SkinnySums sums = SkinnySums(
-        f.out, f.blend, partial.data, splits, bits_to_hold(WARP) - share_bits
-    )
-    return queue.launch(SKINNY_SUMS, dtype, 0, ceil_div(m * n << share_bits, SKINNY_THREADS), 1,
-                        SKINNY_THREADS, &sums)
+    cdef Skinny described = describe_skinny(job)
+    if described.x.cols <= SHORT_SUM:
+        return short_sums(queue, described)
+    return long_sums(queue, described)
 
 
 cdef bint is_skinny(const Job *job) noexcept:
-    """A triangle of the output is taken only whole, or with short sums."""
-    cdef const View *out = view_in(<Job *>job, OUTPUT)
-    cdef Index k = job.product.x.rows if job.kind == PRODUCT else job.update.x.cols
-    return min(out.rows, out.cols, k) <= SHORT_SIDE
+    cdef Skinny described = describe_skinny(job)
+    return described.x.cols <= SHORT_SUM or (
+        min(described.out.rows, described.out.cols) <= SHORT_SIDE
+    )
 
 
 cdef bint skinny_wins(const Job *job) noexcept:

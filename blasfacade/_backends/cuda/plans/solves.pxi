@@ -2,7 +2,7 @@
 
 cdef extern from "solve.h" nogil:
     enum:
-        STRIP, STRIP_THREADS, STRIP_VECTORS
+        STRIP, STRIP_THREADS, STRIP_VECTORS, SCAN_THREADS
 
     Index STRIP_ROOM(int vectors)
     int RUNS(int order)
@@ -18,24 +18,23 @@ cdef extern from "solve.h" nogil:
         Scalar alpha
         unsigned long long *tickets
         char *mailbox
-        const int *is_needed
+        const int *is_done
         int groups
         bint by_rows
 
     ctypedef struct Scan:
-        Walk band
-        View x
-        char *saved
+        View band
+        Walk walk
+        View x, saved
         char *maps
         char *states
         char *lower_maps
         char *lower_states
-        int *has_failed
+        int *is_right
         Index count
         int reach
         bint unit_diagonal
         int run, pitch
-        bint goes_down
 
 
 cdef enum:
@@ -49,7 +48,8 @@ cdef enum:
     HEADER_BYTES = 256  # for a counter or a flag, so that what follows it is aligned
 
 cdef Kernel SOLVE_STRIPS = Kernel("solve.cu", "solve_strips", ["1", "STRIP_VECTORS"])
-cdef Kernel SCAN_BAND = Kernel("scan.cu", "scan_band", ["1", "2", "4", "8"])
+cdef Kernel SCAN_UP = Kernel("scan.cu", "scan_up", ["1", "2", "4", "8"])
+cdef Kernel SCAN_DOWN = Kernel("scan.cu", "scan_down", ["1", "2", "4", "8"])
 
 
 cdef Lower as_lower(const Matrix *a, View *x) noexcept:
@@ -109,20 +109,19 @@ cdef int scan_band(Queue queue, StripSolve *task) except -1:
     cdef int dtype = task.x.dtype, reach = task.a.reach, variant = bits_to_hold(reach)
     cdef int order = 1 << variant, runs = RUNS(order), threads = runs * (order + 1), top = 0, k
     cdef Index n = task.x.rows, size = item_size(dtype)
-    cdef Index state_bytes = 2 * size * order, map_bytes = state_bytes * (order + 1)
+    cdef Index state_bytes = 2 * size * order, maps_bytes = threads * state_bytes
     cdef Index run = min((knobs[7] or SCAN_BYTES) // (runs * (reach + 2) * size),
                          n // (runs * device_of(queue).processors))
     cdef Scan scan
     memset(&scan, 0, sizeof(scan))
     scan.x, scan.count, scan.reach, scan.unit_diagonal = task.x, n, reach, task.a.unit_diagonal
     scan.run = max(run - 1, <Index>MIN_RUN, order) | 1
-    scan.pitch = runs * scan.run + order
-    # This remainder spreads the diagonals that a warp stores at once over all the banks.
-    cdef Index banks = BANK_ROW_BYTES // size
-    scan.pitch += (ceil_div(banks, reach + 1) - scan.pitch) & (banks - 1)
-    cdef View band = task.a.cells
-    band.row_step, band.col_step, band.cols = band.row_step + band.col_step, -band.col_step, reach + 1
-    scan.band = walk_of(band, runs * scan.run, reach + 1, 1, scan.pitch, threads)
+    scan.pitch = spread_pitch(runs * scan.run + order, reach + 1, size)
+    cdef View *band = &scan.band
+    band[0] = task.a.cells
+    band.row_step, band.col_step = band.row_step + band.col_step, -band.col_step
+    scan.walk = walk_of(scan.band, runs * scan.run, reach + 1, 1, scan.pitch, threads)
+    cdef Walk walk_down = walk_of(scan.band, runs * scan.run, reach + 1, 1, scan.pitch, SCAN_THREADS)
 
     blocks[0] = ceil_div(n, runs * scan.run)
     cdef Index all_blocks = blocks[0], saved_bytes = ceil_div(n * size, HEADER_BYTES) * HEADER_BYTES
@@ -131,26 +130,26 @@ cdef int scan_band(Queue queue, StripSolve *task) except -1:
         blocks[top] = ceil_div(blocks[top - 1], runs)
         all_blocks += blocks[top]
     cdef Scratch scratch = queue.scratch(
-        HEADER_BYTES + saved_bytes + all_blocks * (map_bytes + state_bytes)
+        HEADER_BYTES + saved_bytes + all_blocks * (maps_bytes + 2 * state_bytes)
     )
-    scan.has_failed, scan.saved = <int *>scratch.data, scratch.data + HEADER_BYTES
-    cdef char *free = scan.saved + saved_bytes
-    cdef Index room = runs * map_bytes + (runs + 1) * state_bytes
+    queue.set_all_bits(scratch.data, sizeof(int))
+    scan.is_right = <int *>scratch.data
+    scan.saved = compact_view(scratch.data + HEADER_BYTES, n, 1, dtype)
+    cdef char *free = scan.saved.data + saved_bytes
     cdef Index rows_room = (reach + 2) * scan.pitch * size
     for k in range(top + 1):
-        scan.maps, scan.states = free, free + blocks[k] * map_bytes if k < top else NULL
-        free += blocks[k] * (map_bytes + state_bytes)
+        scan.maps, scan.states = free, free + blocks[k] * maps_bytes if k < top else NULL
+        free += blocks[k] * (maps_bytes + 2 * state_bytes)
         levels[k] = scan
-        if k == 0 or k < top:
-            queue.launch(SCAN_BAND, dtype, variant, blocks[k], 1, threads, &scan,
-                         room + (0 if k else rows_room))
+        queue.launch(SCAN_UP, dtype, variant, blocks[k], 1, threads, &scan,
+                     maps_bytes + (0 if k else rows_room))
         scan.lower_maps, scan.lower_states = scan.maps, scan.states
         scan.count, scan.run = blocks[k], 1
+    levels[0].walk = walk_down
     for k in reversed(range(top + 1)):
-        levels[k].goes_down = True
-        queue.launch(SCAN_BAND, dtype, variant, blocks[k], 1, threads, &levels[k],
-                     room + (0 if k else rows_room))
-    task.b, task.is_needed = compact_view(scan.saved, n, 1, dtype), scan.has_failed
+        queue.launch(SCAN_DOWN, dtype, variant, blocks[k], 1, SCAN_THREADS, &levels[k],
+                     (runs + 1) * state_bytes + (0 if k else rows_room))
+    task.b, task.is_done = scan.saved, scan.is_right
     task.b.conj = band.conj
     return launch_strips(queue, task, 1)
 
