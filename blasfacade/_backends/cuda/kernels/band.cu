@@ -117,66 +117,6 @@ __global__ void __launch_bounds__(BAND_THREADS, 4) band_narrow(const BandProduct
     else multiply_window<T, N, true>(job, cells, xs);
 }
 
-constexpr int SHARES = BAND_THREADS / WIDE_OUTPUTS;
-
-// Leaves one side's terms of a block's outputs in `sums`, as SHARES parts of each.
-template <class T>
-INLINE void sum_wide_side(const BandProduct &job, const BandSide &side, int sign,
-                          T (&sums)[SHARES][WIDE_OUTPUTS]) {
-    // Neighbouring threads read neighbouring cells: of one output, one column of A or one diagonal.
-    const bool one_output = job.walks_down && side.mirrored;
-    const bool one_column = job.walks_down && !side.mirrored;
-    const int output = one_output ? threadIdx.x / SHARES : threadIdx.x % WIDE_OUTPUTS;
-    const int share = one_output ? threadIdx.x % SHARES : threadIdx.x / WIDE_OUTPUTS;
-    const Index i = Index(blockIdx.x) * WIDE_OUTPUTS + output;
-    const Index begin = sign < 0 ? i - side.reach : i + 1, stop = begin + side.reach;
-    const Index end = i >= job.y.rows ? 0 : stop < job.x.rows ? stop : job.x.rows;
-    const Index origin = begin - (one_column ? output : 0);
-    const Index first = origin < 0 ? origin % SHARES : origin;
-    const Index step = step_along(job, side);
-    const T *const diagonal = at<T>(job.cells, job.ku, i);
-
-    constexpr int BATCH = 4;
-    T sum = {};
-#pragma unroll 1
-    for (Index start = first + share; start < end; start += BATCH * SHARES) {
-        T a[BATCH] = {}, b[BATCH] = {};
-#pragma unroll
-        for (int k = 0; k < BATCH; k++) {
-            const Index j = start + k * SHARES;
-            if (j < begin || j < 0 || j >= end) continue;
-            a[k] = diagonal[(j - i) * step];
-            b[k] = *at<T>(job.x, j);
-        }
-#pragma unroll
-        for (int k = 0; k < BATCH; k++)
-            sum = mul_add(conj_if(side.conj, a[k]), conj_if(job.x.conj, b[k]), sum);
-    }
-    sums[share][output] = sum;
-}
-
-template <class T>
-__global__ void __launch_bounds__(BAND_THREADS) band_wide(const BandProduct job) {
-    __shared__ T behind[SHARES][WIDE_OUTPUTS], ahead[SHARES][WIDE_OUTPUTS];
-    const Index i = Index(blockIdx.x) * WIDE_OUTPUTS + threadIdx.x;
-    const bool finishes = threadIdx.x < WIDE_OUTPUTS && i < job.y.rows;
-    const Output<T> output(job.y, i, finishes, job.alpha, job.beta);
-    T cell = {}, x = {};
-    if (finishes && i < job.x.rows) {
-        x = read<T>(job.x, i);
-        if (job.diagonal != UNIT_DIAGONAL) cell = *at<T>(job.cells, job.ku, i);
-    }
-    sum_wide_side(job, job.behind, -1, behind);
-    sum_wide_side(job, job.ahead, 1, ahead);
-    __syncthreads();
-    if (!finishes) return;
-    T sum = diagonal_term(job, cell, x);
-#pragma unroll
-    for (int share = 0; share < SHARES; share++)
-        sum = sum + (behind[share][threadIdx.x] + ahead[share][threadIdx.x]);
-    output.finish(sum);
-}
-
 template <class T> __global__ void band_save(const BandSave job) {
     const Index place = Index(blockIdx.x) * BAND_THREADS + threadIdx.x, run = place / job.length;
     const Index i = job.first + run * job.spacing + place % job.length;

@@ -4,7 +4,12 @@
 #include "walk.cuh"
 
 template <class T, int DEPTH, bool IS_TALL>
-__global__ void __launch_bounds__(SHORT_THREADS, 2) short_sums(const ShortSums task) {
+constexpr int HELD_BYTES = (IS_TALL ? HELD_ROWS(DEPTH, int(sizeof(T))) : 1) * DEPTH * sizeof(T);
+template <class T, int DEPTH, bool IS_TALL>
+constexpr int SHORT_BLOCKS = HELD_BYTES<T, DEPTH, IS_TALL> <= 64 ? 7 : HELD_BYTES<T, DEPTH, IS_TALL> <= 128 ? 5 : 4;
+
+template <class T, int DEPTH, bool IS_TALL>
+__global__ void __launch_bounds__(SHORT_THREADS, SHORT_BLOCKS<T, DEPTH, IS_TALL>) short_sums(const ShortSums task) {
     constexpr int SIZE = sizeof(T), ROWS = IS_TALL ? HELD_ROWS(DEPTH, SIZE) : 1;
     constexpr int FITTING = 64 / SIZE / ROWS, BATCH = FITTING < 8 ? FITTING : 8;
     constexpr int PITCH = SHORT_PITCH(DEPTH, SIZE), PACKED = DEPTH < WIDEST<T> ? DEPTH : WIDEST<T>;
@@ -45,11 +50,14 @@ __global__ void __launch_bounds__(SHORT_THREADS, 2) short_sums(const ShortSums t
     }
     // x conj(y) is conj(conj(x) y), which leaves y as it is.
     const bool conj = job.y.conj != job.hermitian;
+    const auto change_x = [&](auto change) {
 #pragma unroll
-    for (int r = 0; r < ROWS; r++)
-#pragma unroll
-        for (int k = 0; k < DEPTH; k++)
-            x[r][k] = conj_if(conj, scaled(alpha, conj_if(job.x.conj, x[r][k])));
+        for (int e = 0; e < ROWS * DEPTH; e++) change(x[e / DEPTH][e % DEPTH]);
+    };
+    if (is_complex<T> && conj != job.x.conj) change_x([](T &cell) { cell = conj_if(true, cell); });
+    const T factor = conj_if(conj, alpha);
+    if (imag_part(alpha) != 0) change_x([&](T &cell) { cell = factor * cell; });
+    else if (real_part(alpha) != 1) change_x([&](T &cell) { cell = real_part(alpha) * cell; });
     await_copies();
     __syncthreads();
 

@@ -11,7 +11,7 @@ typedef struct {
     int triangle, terms, hermitian;
 } Skinny;
 
-enum { SHORT_THREADS = 256, LONG_THREADS = 128, LONG_BLOCKS = 4 };
+enum { SHORT_THREADS = 128, LONG_THREADS = 128, LONG_BLOCKS = 4 };
 
 /* For sums of up to `depth` terms of `size` bytes: the rows of x that a thread holds where they are
    many, and the distance between the rows of y in shared memory. */

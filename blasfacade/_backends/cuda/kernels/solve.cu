@@ -5,7 +5,7 @@
 #include "walk.cuh"
 #include "solve.h"
 
-constexpr int UNROLL_SOLVE = 4, SLEEP_FROM = 2;
+constexpr int UNROLL_SOLVE = 8, SLEEP_FROM = 2;
 #if 0 // TICKS
 #define TICK_DECL unsigned ticks[3];
 #define TICK(k) ticks[k] = clock();
@@ -22,7 +22,7 @@ template <class T, int VECTORS> struct Room {
     Pack<T, PACKED> known[2][VECTORS / PACKED][STRIP];
     // Minus each column of the strip's own triangle over its diagonal element, in pairs of rows.
     // It has zeros in the diagonal's blocks of 2 x 2, whose one element is `beside`, and above.
-    Pack<T, 2> triangle[STRIP][WARP];
+    Pack<T, 2> triangle[STRIP + 2][WARP]; // the last two are loaded, but not used
     T inverses[STRIP], beside[WARP];
     T sums[VECTORS][STRIP_SHARES][STRIP + 4];
 };
@@ -58,16 +58,24 @@ template <class T> INLINE bool is_normal(T a) {
 
 // One warp has two rows in each lane. Each step waits for one exchange and two multiplications.
 // Only finite results are right.
-template <class T, class R> INLINE bool substitute_quickly(const R &room, T (&x)[2]) {
+template <class T, class R> INLINE bool substitute_quickly(const R &room, T *exchange, T (&x)[2]) {
     const int lane = threadIdx.x % WARP;
     const T beside = room.beside[lane], inverses[] = {room.inverses[2 * lane], room.inverses[2 * lane + 1]};
     Pack<T, 2> first = room.triangle[0][lane], second = room.triangle[1][lane];
 #pragma unroll UNROLL_SOLVE
     for (int pair = 0; pair < WARP; pair++) {
-        const T upper = from_lane(x[0], pair), lower = from_lane(mul_add(beside, x[0], x[1]), pair);
-        const int next = 2 * (pair + 1) % STRIP;
-        const Pack<T, 2> next_first = room.triangle[next][lane];
-        const Pack<T, 2> next_second = room.triangle[next + 1][lane];
+        Pack<T, 2> found = {{x[0], mul_add(beside, x[0], x[1])}};
+        if constexpr (sizeof(T) < 16)
+            found = {{from_lane(found.item[0], pair), from_lane(found.item[1], pair)}};
+        else { // shuffles move only four bytes each
+            Pack<T, 2> &slot = reinterpret_cast<Pack<T, 2> *>(exchange)[pair];
+            if (lane == pair) slot = found;
+            __syncwarp();
+            found = slot;
+        }
+        const T upper = found.item[0], lower = found.item[1];
+        const Pack<T, 2> next_first = room.triangle[2 * pair + 2][lane];
+        const Pack<T, 2> next_second = room.triangle[2 * pair + 3][lane];
 #pragma unroll
         for (int r = 0; r < 2; r++) x[r] = mul_add(first.item[r], upper, x[r]);
 #pragma unroll
@@ -222,7 +230,7 @@ INLINE void solve_strip(const StripSolve &task, Room<T, VECTORS> &room, Index to
         x[r] = rest[r] = rest[r] - (((sum(0) + sum(1)) + (sum(2) + sum(3))) +
                                     ((sum(4) + sum(5)) + (sum(6) + sum(7))));
     }
-    if (!in_range || !substitute_quickly(room, x)) {
+    if (!in_range || !substitute_quickly(room, room.sums[warp][0], x)) {
         substitute_safely(a, top, rest);
         x[0] = present(rest[0]), x[1] = present(rest[1]);
     }

@@ -14,7 +14,7 @@ typedef struct {
 /* A block finds the unknowns of a STRIP of rows, with STRIP_SHARES threads for each row. */
 enum { STRIP = 64, STRIP_SHARES = 8, STRIP_THREADS = STRIP * STRIP_SHARES, STRIP_VECTORS = 4 };
 #define STRIP_ROOM(vectors) \
-    (STRIP * (STRIP + 2) + (vectors) * (2 * STRIP + STRIP_SHARES * (STRIP + 4)))
+    (STRIP * (STRIP + 4) + (vectors) * (2 * STRIP + STRIP_SHARES * (STRIP + 4)))
 
 /* x = alpha inverse(A) b, for `groups` of as many columns as a block takes. Blocks draw strips from
    `tickets`, and post their unknowns in the `mailbox`; both start with every bit set. Without them

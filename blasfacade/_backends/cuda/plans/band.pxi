@@ -2,9 +2,11 @@
 
 cdef extern from "band.h" nogil:
     enum:
-        BAND_THREADS, CELL_BYTES, VECTOR_BYTES, WIDE_OUTPUTS, WINDOW_BYTES
+        BAND_THREADS, CELL_BYTES, VECTOR_BYTES, WINDOW_BYTES
         DIRECT_BAND_THREADS, MAX_IN_PLACE_BAND, BAND_PANEL
         STORED_DIAGONAL, REAL_DIAGONAL, UNIT_DIAGONAL
+
+    int WIDE_GROUPS(Index size)
 
     ctypedef struct BandSide:
         Index reach
@@ -54,7 +56,7 @@ cdef enum:
 cdef Kernel NARROW = Kernel("band.cu", "band_narrow", [str(n) for n in range(1, 9)])
 cdef Kernel DIRECT_BAND = Kernel("band_direct.cu", "band_direct")
 cdef Kernel IN_PLACE = Kernel("band_direct.cu", "band_in_place", ["-1", "1"])
-cdef Kernel WIDE = Kernel("band.cu", "band_wide")
+cdef Kernel WIDE = Kernel("band_wide.cu", "band_wide", ["false", "true"])
 cdef Kernel BAND_SUMS = Kernel("band_sums.cu", "band_sums")
 cdef Kernel BAND_FINISH = Kernel("band_sums.cu", "band_finish")
 cdef Kernel SAVE = Kernel("band.cu", "band_save")
@@ -123,7 +125,7 @@ cdef int wide_band_product(Queue queue, const BandProduct *job) except -1:
         min((knobs[14] or PANEL_BLOCKS) * processors // panels, width // PANEL_DIAGONALS),
         min(2 * processors // panels, width // 16), 1,
     ))
-    task.depth, task.splits = even_part(task.span, depth + depth // 4), ceil_div(width, task.span)
+    task.depth, task.splits = even_part(task.span, min(depth + depth // 4, BAND_PANEL)), ceil_div(width, task.span)
     task.slot = task.straight * (BAND_PANEL + task.span) + BAND_PANEL * (
         task.mirrored or has_diagonal
     )
@@ -160,9 +162,12 @@ cdef int band_product(Queue queue, const Product *job) except -1:
                                 &task)
 
     cdef bint narrow = fit_narrow(&task, item_size(job.dtype))
-    if task.cells.rows > 1 and (knobs[11] == 1 or not narrow and knobs[11] == 0):
+    if task.cells.rows > 1 and knobs[11] == 1:
         return wide_band_product(queue, &task)
-    cdef Index blocks = ceil_div(job.y.rows, task.span if narrow else WIDE_OUTPUTS)
+    narrow = narrow and knobs[11] < 2
+    cdef Index outputs = WARP * WIDE_GROUPS(item_size(job.dtype))
+    cdef bint is_long = job.y.rows >= 4 * device_of(queue).processors * outputs and knobs[11] != 3
+    cdef Index blocks = ceil_div(job.y.rows, task.span if narrow else outputs if is_long else WARP)
     cdef Index first, halo = task.behind.reach + task.ahead.reach
 
     # In place, a block must not read what another may have written.
@@ -174,6 +179,6 @@ cdef int band_product(Queue queue, const Product *job) except -1:
         else:
             saved = save(queue, job.dtype, BandSave(job.x, NULL, 0, 0, job.x.rows, 1))
             task.x.data, task.x.row_step = saved.data, 1
-    cdef int variant = (task.span - 1) // BAND_THREADS if narrow else 0
+    cdef int variant = (task.span - 1) // BAND_THREADS if narrow else is_long
     return queue.launch(NARROW if narrow else WIDE, job.dtype, variant, blocks, 1, BAND_THREADS,
                         &task)

@@ -34,9 +34,8 @@ cdef enum:
     SHORT_SUM = 16
     SHORT_SIDE = 32
     # Of shared memory: for y in short sums, and for each of two stages in long ones.
-    FACTOR_BYTES = 32 << 10
+    FACTOR_BYTES = 16 << 10
     STAGE_BYTES = 27 << 10
-    OUTPUT_BYTES = 64 << 10  # that a block of short sums writes, at most
     RUN_BYTES = 512  # memory is read quickly in runs this long
 
 cdef Kernel SHORT_SUMS = Kernel("short_sums.cu", "short_sums", [
@@ -73,17 +72,18 @@ cdef int short_sums(Queue queue, Skinny job) except -1:
     cdef Index rows = HELD_ROWS(depth, size) * SHORT_THREADS, pitch = SHORT_PITCH(depth, size)
     cdef bint is_tall = m >= 4 * rows and ceil_div(m, rows) * ceil_div(n, 8) >= processors
     if not is_tall:
-        rows = m if m <= SHORT_THREADS // 2 else 2 * WARP
+        # Pairs of lanes that load the same row of y do so in half the time.
+        rows = min(m + (m & 1) * (depth * size > 32), 2 * WARP)
     task.lanes, task.lines = divisor(rows), 1 if is_tall else SHORT_THREADS // rows
     task.blocks_down = ceil_div(m, rows)
 
-    # A small job is spread over all the processors.
-    cdef Index cols = min(
-        (knobs[0] or FACTOR_BYTES) // (pitch * size), (knobs[1] or OUTPUT_BYTES) // (rows * size),
-        n * task.blocks_down // (2 * processors),
-    )
-    cdef Index unit = 8 * task.lines if cols >= 8 * task.lines else task.lines
-    task.cols = n if is_tall and n <= SHORT_SIDE else min(max(cols // unit, 1) * unit, n)
+    # Memory is quickest with small blocks, but each must repay loading its rows of x.
+    cdef Index cols = (knobs[0] or FACTOR_BYTES) * (1 + (depth > 8)) // (pitch * size)
+    if is_tall:
+        cols = depth * (1 + (depth >= 8)) * (1 + is_host(&job.beta, 0)) * (knobs[1] or 4) // 4
+    cols = min(cols, n * task.blocks_down // (2 * processors))
+    cdef Index unit = 8 * task.lines if cols >= 16 * task.lines else task.lines
+    task.cols = n if is_tall and n <= SHORT_SUM else min(max(cols // unit, 1) * unit, n)
     # Threads load a row or so of y past their last.
     cdef Index room = (task.cols + task.lines) * pitch * size
     task.job = job
@@ -107,7 +107,7 @@ cdef int cheapest_tile(Index rows, Index cols, bint is_triangle) noexcept:
     cdef int tile, best = 1
     for tile in range(1, MAX_TILE + 1):
         cost = tiles_in(rows, cols, tile, is_triangle) * (4 + tile * (tile + 6))
-        if tile == 1 or cost < lowest:
+        if tile == 1 or cost < lowest and (tile != 3 or rows <= SHORT_SIDE):
             best, lowest = tile, cost
     return best
 
@@ -140,6 +140,12 @@ cdef int long_sums(Queue queue, Skinny job) except -1:
     task.run = ceil_div(k, task.ways) | 1 if depth == k else (depth // task.ways - 1) | 1
     task.depth = task.ways * task.run
     task.pitch = spread_pitch(task.depth, min(task.rows, n) if m <= SHORT_SIDE else m, size)
+    # An odd tile's lines then leave room in the banks for the ways that share a warp.
+    cdef Index banks = BANK_ROW_BYTES // size, down = task.tiles_down.value
+    if tile == 3 and 1 < down < banks and not knobs[16]:
+        task.pitch = task.depth | 1
+        while (tile * task.pitch - task.run * ((banks // down - 1) | 1)) % banks:
+            task.pitch += 2
     task.y_start, task.stage_size = 0 if is_square else task.rows * task.pitch, lines * task.pitch
     task.x = walk_of(job.x, task.rows, task.depth, task.pitch, 1, LONG_THREADS)
     task.y = walk_of(job.y, n, task.depth, task.pitch, 1, LONG_THREADS)

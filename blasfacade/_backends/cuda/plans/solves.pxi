@@ -42,7 +42,7 @@ cdef enum:
     LONE_STRIPS = 2
     MAX_SCAN_REACH = 8
     MIN_SCAN_ORDER = 1024
-    SCAN_BYTES = 32 << 10  # of the band and the right side, in a block
+    SCAN_BYTES = 24 << 10  # of the band and the right side, in a block
     MIN_RUN = 7
     MAX_SCAN_LEVELS = 12
     HEADER_BYTES = 256  # for a counter or a flag, so that what follows it is aligned
