@@ -30,7 +30,7 @@ def main() -> int:
     add("--only", default="", metavar="TEXT", help="cases that match this regular expression")
     add("--quick", action="store_true", help="tiny operands, to see that the suites run")
     add("--out", type=Path, default=Path("build/benchmarks"), metavar="DIR", help="for results")
-    add("--shapes-seed", type=int, metavar="N", help="draw the GPU shapes at random")
+    add("--shapes-seed", type=int, metavar="N", help="draw shapes at random, or other traps")
     add("--no-plots", action="store_true", help="skip the plots, which need matplotlib")
     add("--render", action="store_true", help="time nothing: redo tables and plots from DIR")
     add("--page", type=Path, metavar="FILE", help="refresh the tables and plots of this page")

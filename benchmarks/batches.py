@@ -1,7 +1,7 @@
 """Batches of small items: the problems and their checks, for either kind of device."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from types import SimpleNamespace
@@ -13,29 +13,16 @@ import scipy.linalg
 import blasfacade as bf
 from examples import kalman
 
+from .machine import TORCH, Machine, on_host
 from .report import CEILING
 from .suite import DTYPES, OURS, Call, Case, Seconds, Settings, Target, require_close, time_calls
 
-TORCH, ONE_GEMM = "PyTorch", "one gemm"
+ONE_GEMM = "one gemm"
 ORDERS = (2, 3, 5, 8, 11, 16)
 SYSTEMS = ("solve", "getrf", "potrf")
 REDUCTIONS = ("dotc", "nrm2", "iamax")
 SYSTEMS_AGAINST_PEERS = 100_000
 FILTERS = 10_000
-
-
-@dataclass(frozen=True)
-class Machine:
-    name: str  # of its array library
-    library: Any
-    size: int  # bytes in the operands of a case
-    tiled: Callable[[Any, int], Any]  # so many copies of a host array, along its first axis
-    tensors: Callable[..., tuple[Any, list[Any]]]  # PyTorch, and these arrays as its own
-    time: Callable[[Mapping[str, Call]], Seconds]
-    ceiling: Callable[[int, bool], float]
-    wait: Call = lambda: None
-    # Makers of further calls, by peer. Each takes the routine's name and the operands.
-    peers: Mapping[str, Callable[..., Call]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -117,12 +104,6 @@ def distinct_items(kind: str, n: int, dtype: str, seed: int) -> Any:
         items = np.linalg.qr(np.eye(n) + items / (4 * n))[0]
         items = np.array([item[rng.permutation(n)] for item in items])
     return np.zeros(shape, "int32") if kind == "i" else items.astype(dtype)
-
-
-def on_host(array: Any) -> Any:
-    if hasattr(array, "get"):
-        return array.get()
-    return array.numpy(force=True) if hasattr(array, "numpy") else array
 
 
 def require_ends(who: str, result: Any, expected: Any) -> None:

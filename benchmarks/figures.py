@@ -9,12 +9,34 @@ class Figure(NamedTuple):
     against: tuple[str, ...] = ()  # by default, the fastest peer of each case
 
 
+TWIN = "level 2 on one vector"
 SQUARE = r"^(gemv|ger).* (\d+) x \2$"
 ANY_BATCHES = (
     Figure("`dotc`, `nrm2`, `iamax` along short rows", "^axis 1"),
     Figure("the same down long columns", "^axis 0"),
     Figure("`gemv`, `gemm` with a shared matrix", "^shared"),
     Figure("a step of 10,000 Kalman filters", "^Kalman"),
+)
+SKINNY = (
+    Figure("tall AᵀB", "^tall AᵀB"),
+    Figure("tall A times a small square", "^tall A·S"),
+    Figure("tall `syrk`, `herk`, `syr2k`", "^tall (sy|he)"),
+    Figure("tall `trsm`, `trmm`", "^tall tr"),
+    Figure("rank-k `gemm`", "^tall rank"),
+    Figure("square `gemm`, `symm`, `hemm` on 1 to 4 vectors", "^square (ge|he)", (TWIN,)),
+    Figure("square `trmm`, `trsm` on 1 to 4 vectors", "^square tr", (TWIN,)),
+)
+PACKED_AND_BAND_SOLVES = (
+    Figure("`tpsv`", "^tpsv"),
+    Figure("`tbsv`, 1 or 2 off-diagonals, dominant diagonal", "^narrow"),
+    Figure("the same, undamped", "^undamped"),
+    Figure("`tbsv`, 3 to 128 off-diagonals", "^wider"),
+)
+TRAPS = (
+    Figure("level 1, `geam`, `dgmm`", r"^(scal|axp|copy|swap|rot|d|nrm2|asum|iam|geam)"),
+    Figure("level 2 products and updates", r"^(..mv|ger.|h.r2?) "),
+    Figure("level 2 solves", "^t.sv"),
+    Figure("level 3", r"^(gemm|symm|hemm|tr.m|\w+k )"),
 )
 FIGURES = {
     "gpu-gemv": (
@@ -30,11 +52,10 @@ FIGURES = {
     "gpu-triangular": (
         Figure("`symv`, `hemv`, `syr`, `her`", "^sy"),
         Figure("`trmv` and the packed products and updates", "^(t.mv|sp)"),
-        Figure("solves: `trsv`, `tpsv`", "^t[rp]sv"),
-        Figure("band solves: `tbsv`, 2¹⁴ rows", "^tbsv"),
     ),
     "gpu-banded": (
-        Figure("band products, 2²³ rows", "^.bmv"),
+        Figure("band products, 3 to 9 diagonals, 2²³ rows", "^narrow"),
+        Figure("band products, 17 to 1001 diagonals", "^wide"),
         Figure("band products, 2¹⁷ rows", "^short"),
     ),
     "gpu-level3": (
@@ -49,6 +70,13 @@ FIGURES = {
         Figure("the same against peers, orders 3 to 32", "^peers"),
         *ANY_BATCHES,
     ),
+    "gpu-skinny": SKINNY,
+    "gpu-solves": (
+        Figure("`trsv`, n = 1024 to 16384", "^trsv"),
+        Figure("`trsv`, n = 32768", "^largest"),
+        *PACKED_AND_BAND_SOLVES,
+    ),
+    "gpu-traps": TRAPS,
     "gpu-small": (
         Figure("CuPy arrays, against Python", "", ("cupy.cublas", "PyTorch")),
         Figure("CuPy arrays, against C: `scal`, `axpy`, `ger`", "^(scal|axpy|ger)", ("cuBLAS",)),
@@ -97,6 +125,13 @@ FIGURES = {
         Figure("`solve`, `getrf`, `potrf`, orders 2 to 8", "^system"),
         *ANY_BATCHES,
     ),
+    "cpu-skinny": SKINNY,
+    "cpu-solves": (
+        Figure("`trsv`, n = 1024 to 4096", "^trsv"),
+        Figure("`trsv`, n = 8000", "^largest"),
+        *PACKED_AND_BAND_SOLVES,
+    ),
+    "cpu-traps": TRAPS,
     "cpu-programs": (
         Figure("unblocked LU, n = 64 and 1000", "^LU"),
         Figure("conjugate gradients, n = 64 and 1000", "^CG"),

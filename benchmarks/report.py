@@ -25,6 +25,7 @@ class Result:
     machine: str = "unknown machine"
     targets: list[dict[str, Any]] = field(default_factory=list)
     cases: int = 0  # that the run set out to measure
+    furthest: int = 0
     quick: bool = False
     shapes_seed: int | None = None
 
@@ -168,6 +169,23 @@ def cases_table(result: Result) -> str:
     return table(["Case", *columns], lines)
 
 
+def furthest_table(result: Result, count: int) -> str:
+    """The cases with the lowest shares of the ceiling, and our speed against the best peer."""
+    shares = speeds(result.timed, [CEILING])
+    against = speeds(result.timed, [who for who in result.contenders if who not in {OURS, CEILING}])
+    times = {label(row): duration(row["seconds"][OURS]) for row in result.timed}
+    lines = (
+        [
+            case,
+            times[case],
+            f"{shares[case]:.1%}",
+            f"{against[case]:.2f}" if case in against else "",
+        ]
+        for case in sorted(shares, key=shares.__getitem__)[:count]
+    )
+    return table(["Furthest from the limit", "Time", "Share", "Speed"], lines)
+
+
 def break_even_list(result: Result) -> str:
     """For suites whose cases are named by size: from which one we lead the last contender."""
     lines = []
@@ -190,6 +208,8 @@ def summary(results: list[Result]) -> str:
     return "\n".join(
         f"## {result.name}: {result.title}\n\n{machine_line(result)}\n"
         f"{targets_table(result)}\n{figures_table([result])}"
+        + f"\n{furthest_table(result, result.furthest)}"
+        * bool(result.furthest)
         for result in results
     )
 
@@ -205,7 +225,8 @@ def write(results: list[Result], folder: Path) -> None:
 def refresh_page(page: Path, results: list[Result], folder: Path) -> None:
     """Rewrite what lies between `<!-- SUITE... PART... -->` and `<!-- end -->`, and the plots.
 
-    A block is left alone unless all its suites have results.
+    A part is machine, figures, cases, pays, or furthest-N for the N cases furthest from the
+    ceiling. A block is left alone unless all its suites have results.
     """
     by_name = {result.name: result for result in results}
     singly = {"machine": machine_line, "cases": cases_table, "pays": break_even_list}
@@ -213,6 +234,8 @@ def refresh_page(page: Path, results: list[Result], folder: Path) -> None:
     def part(name: str, chosen: list[Result]) -> str:
         if name == "figures":
             return figures_table(chosen)
+        if count := re.fullmatch(r"furthest-(\d+)", name):
+            return "\n".join(furthest_table(result, int(count[1])) for result in chosen)
         return "\n".join(dict.fromkeys(map(singly[name], chosen)))
 
     def block(match: re.Match[str]) -> str:
@@ -223,7 +246,7 @@ def refresh_page(page: Path, results: list[Result], folder: Path) -> None:
         body = "\n".join(part(name, chosen) for name in match[3].split())
         return f"{match[1]}\n\n{body}\n<!-- end -->"
 
-    pattern = r"(<!-- ((?:[cg]pu-\w+ )+)([a-z ]+) -->).*?<!-- end -->"
+    pattern = r"(<!-- ((?:[cg]pu-\w+ )+)([a-z0-9 -]+?) -->).*?<!-- end -->"
     text = re.sub(pattern, block, page.read_text("utf-8"), flags=re.S)
     for name in by_name:
         plot = folder / f"{name}.png"

@@ -22,6 +22,9 @@ SUITES = {
     "cpu-mid": "cpu.vendor:MID",
     "cpu-large": "cpu.vendor:LARGE",
     "cpu-batches": "cpu.batches:SUITE",
+    "cpu-skinny": "skinny:CPU",
+    "cpu-solves": "solves:CPU",
+    "cpu-traps": "traps:CPU",
     "cpu-programs": "cpu.programs:SUITE",
     "cpu-threads": "cpu.threads:SUITE",
     "cpu-dask": "cpu.chunks:SUITE",
@@ -35,6 +38,9 @@ SUITES = {
     "gpu-mid": "gpu.graphs:MID",
     "gpu-level3": "gpu.large:LEVEL3",
     "gpu-batches": "gpu.batches:SUITE",
+    "gpu-skinny": "skinny:GPU",
+    "gpu-solves": "solves:GPU",
+    "gpu-traps": "traps:GPU",
     "gpu-cg": "gpu.graphs:CG",
     "gpu-offload": "gpu.offload:SUITE",
     "gpu-nn": "nn:GPU",
@@ -78,7 +84,8 @@ def run_suite(path: Path, settings: Settings, only: str, crash: str) -> None:
     if not crash:
         machine = f"{device.describe()}; host: {describe_host()}" if on_gpu else describe_host()
         about = {"title": suite.title, "machine": machine, "cases": len(cases), **asdict(settings)}
-        append(path, {**about, "targets": [asdict(target) for target in suite.targets]})
+        targets = [asdict(target) for target in suite.targets]
+        append(path, {**about, "targets": targets, "furthest": suite.furthest})
     rows = read(path)[1:]
     crashes = Counter(row["group"] for row in rows if row.get("crashed"))
     for done, case in enumerate(cases[len(rows) :], len(rows) + 1):

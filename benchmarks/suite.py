@@ -50,6 +50,7 @@ class Suite:
     title: str
     cases: Callable[[Settings], Iterable[Case]]
     targets: tuple[Target, ...]
+    furthest: int = 0  # how many cases its summary lists, as furthest from the ceiling
 
 
 def new_process() -> ProcessPoolExecutor:
@@ -84,16 +85,17 @@ def time_loops(
     rounds: int = 7,
     streak: int = 1,
     batch: float = 0.01,
+    most: float = math.inf,
     wait: Call = lambda: None,
     rest: bool = False,
     budget: float = math.inf,
 ) -> Seconds:
     """The best wall-clock time of one call. Contenders take turns, so that drift hits them all.
 
-    A loop makes the number of calls it is given, chosen to fill about `batch` seconds. `wait` ends
-    each batch, inside the timing. A turn is `streak` batches. With `rest`, it starts once the last
-    contender's threads have stopped spinning. Slow calls are repeated until they have taken
-    `budget` seconds, or twice.
+    A loop makes the number of calls it is given, chosen to fill about `batch` seconds but no more
+    than `most`. `wait` ends each batch, inside the timing. A turn is `streak` batches. With `rest`,
+    it starts once the last contender's threads have stopped spinning. Slow calls are repeated until
+    they have taken `budget` seconds, or twice.
     """
 
     def per_call(loop: Loop, count: int) -> float:
@@ -113,7 +115,7 @@ def time_loops(
                 if len(times[who]) >= 2 and sum(times[who]) > budget:
                     break
                 times[who].append(per_call(loop, counts[who]))
-                counts[who] = max(1, round(batch / min(times[who])))
+                counts[who] = max(1, round(min(most, batch / min(times[who]))))
     return {who: min(each) for who, each in times.items()}
 
 

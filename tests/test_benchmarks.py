@@ -68,6 +68,64 @@ def test_a_wrong_result_and_a_crash_are_reported_and_the_rest_still_runs(tmp_pat
     assert ["seconds" in row for row in rows(tmp_path / "cpu-large.jsonl")] == [True]
 
 
+OVERSHOOTING = """
+import os, sys
+sys.path.insert(0, os.getcwd())
+import blasfacade as bf
+from benchmarks.__main__ import main
+from benchmarks.calls.problem import ROUTINES
+
+def overshoot(routine, output):
+    def call(*arguments, **named):
+        result = routine(*arguments, **named)
+        if not arguments and named[output].size != 4:  # spares what measures the limits
+            named[output][...] = 1.125 * named[output] + (named[output].dtype.kind == "i")
+        return result
+    return call
+
+for name, routine in ROUTINES.items():
+    if name != "gemm":
+        setattr(bf, name, overshoot(getattr(bf, name), routine.operands.split()[-1].split(":")[0]))
+if __name__ == "__main__":
+    sys.exit(main())
+"""
+
+
+def test_the_check_of_every_random_call_can_fail(tmp_path):
+    (script := tmp_path / "faulty.py").write_text(OVERSHOOTING)
+    benchmarks("cpu-traps", "--quick", "--no-plots", "--out", tmp_path, script=script)
+    found = rows(tmp_path / "cpu-traps.jsonl")
+    assert len({row["group"] for row in found}) > 35
+    for row in found:
+        assert ("is wrong" in row.get("error", "")) == (row["group"] != "gemm"), row
+
+
+def test_a_seed_decides_the_random_calls(tmp_path):
+    def names(seed):
+        arguments = "--quick", "--no-plots", "--out", tmp_path, "--shapes-seed", seed
+        assert benchmarks("cpu-traps", *arguments).returncode == 0
+        return [row["name"] for row in rows(tmp_path / "cpu-traps.jsonl")]
+
+    assert names(1) == names(1) != names(2)
+
+
+def test_the_page_lists_the_cases_furthest_from_the_limit(tmp_path):
+    times = {
+        "near": {"ceiling": 0.9},
+        "far": {"ceiling": 0.1, "vendor": 3},
+        "mid": {"ceiling": 0.5},
+    }
+    records = [{"title": "T"}] + [
+        {"group": "gemm", "name": name, "seconds": {"blasfacade": 1, **others}}
+        for name, others in times.items()
+    ]
+    (tmp_path / "gpu-traps.jsonl").write_text("\n".join(map(json.dumps, records)))
+    (page := tmp_path / "page.md").write_text("<!-- gpu-traps furthest-2 --><!-- end -->")
+    benchmarks("--render", "--no-plots", "--out", tmp_path, "--page", page)
+    listed = "| gemm far | 1 s | 10.0% | 3.00 |\n| gemm mid | 1 s | 50.0% |  |\n\n<!-- end -->"
+    assert page.read_text().endswith(listed)
+
+
 def test_saved_results_become_verdicts_a_plot_and_a_page(tmp_path):
     pytest.importorskip("matplotlib")
     targets = [

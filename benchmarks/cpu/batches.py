@@ -1,49 +1,18 @@
 """Batches of small items on all cores."""
 
-from collections.abc import Iterator, Mapping
-from functools import cache, partial
-from typing import Any
-
-import numpy as np
-
-import blasfacade as bf
+from collections.abc import Iterator
+from functools import partial
 
 from .. import batches
-from ..batches import ORDERS, SYSTEMS, SYSTEMS_AGAINST_PEERS, TORCH
+from ..batches import ORDERS, SYSTEMS, SYSTEMS_AGAINST_PEERS
+from ..machine import TORCH
 from ..report import CEILING
-from ..suite import Call, Case, Seconds, Settings, Suite, Target, time_calls
-
-
-def tiled(items: Any, copies: int) -> Any:
-    return np.tile(items, (copies,) + (1,) * (items.ndim - 1))
-
-
-def tensors(*arrays: Any) -> tuple[Any, list[Any]]:
-    import torch
-
-    return torch, [torch.from_numpy(array) for array in arrays]
-
-
-def timed(calls: Mapping[str, Call], quick: bool) -> Seconds:
-    streak = 1 if quick else 6
-    return time_calls(calls, rounds=1, streak=streak, batch=0.001, rest=not quick, budget=0.1)
-
-
-@cache
-def bandwidth(size: int, writes: bool) -> float:
-    x = np.ones(size // 8)
-    call = partial(bf.scal, -1.0, x) if writes else partial(bf.asum, x)
-    return size * (1 + writes) / timed({CEILING: call}, quick=size < 2**20)[CEILING]
+from ..suite import Case, Settings, Suite, Target
+from .machine import cpu
 
 
 def cases(settings: Settings) -> Iterator[Case]:
-    size = 2**15 if settings.quick else 2**28
-    time = partial(timed, quick=settings.quick)
-
-    def ceiling(traffic: int, writes: bool) -> float:
-        return traffic / bandwidth(size, writes)
-
-    machine = batches.Machine("NumPy", np, size, tiled, tensors, time, ceiling)
+    machine = cpu(settings)
     sweep = partial(batches.routine_cases, machine, settings)
     yield from sweep("product", ("gemv", "gemm"), ORDERS, (TORCH, CEILING))
     yield from sweep("other", ("ger", "syrk", "trsv", "trsm"), ORDERS, (CEILING,))

@@ -22,9 +22,9 @@ def noise(dtype: str) -> Any:
 
 
 @cache
-def memory(owner: str) -> Any:
+def memory(owner: str, size: int = 2**28 + 2**22) -> Any:
     """Cases reuse memory, because first touching it takes longer than all the calls on it."""
-    return np.empty(2**28 + 2**22, np.uint8)
+    return np.empty(size, np.uint8)
 
 
 def vector(name: str, who: str, n: int, dtype: str) -> Any:

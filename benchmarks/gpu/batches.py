@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from ctypes import c_int64
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,27 +10,12 @@ import cupy
 import numpy as np
 
 from .. import batches
-from ..batches import ORDERS, SYSTEMS, SYSTEMS_AGAINST_PEERS, TORCH
+from ..batches import ORDERS, SYSTEMS, SYSTEMS_AGAINST_PEERS
+from ..machine import TORCH
 from ..report import CEILING
 from ..suite import Call, Case, Settings, Suite, Target
-from . import cublas, device
-
-
-def tiled(items: Any, copies: int) -> Any:
-    """By copies of memory that double in length, for which CuPy compiles nothing."""
-    array = cupy.empty((copies * len(items), *items.shape[1:]), items.dtype)
-    array[: len(items)].set(np.ascontiguousarray(items))
-    done = len(items)
-    while more := min(done, len(array) - done):
-        device.copy(array[:more], array[done : done + more])
-        done += more
-    return array
-
-
-def tensors(*arrays: Any) -> tuple[Any, list[Any]]:
-    if device.torch() is None:
-        raise ModuleNotFoundError(name="torch")
-    return device.torch(), device.tensors(*arrays)
+from . import cublas
+from .machine import gpu
 
 
 def pointers(stack: Any) -> Any:
@@ -61,9 +47,7 @@ def batched_call(name: str, *arrays: Any) -> Call:
 
 
 def cases(settings: Settings) -> Iterator[Case]:
-    size = 2**16 if settings.quick else 2**28
-    tools = tiled, tensors, device.time_queued, device.ceiling, device.wait
-    machine = batches.Machine("CuPy", cupy, size, *tools, {"cuBLAS": batched_call})
+    machine = replace(gpu(settings), peers={"cuBLAS": batched_call})
     sweep = partial(batches.routine_cases, machine, settings)
     yield from sweep("small", ("gemv", "gemm", "ger", "syrk", "trsv", "trsm"), ORDERS, (CEILING,))
     yield from sweep("larger", ("gemv", "gemm", "trsm"), (24, 32, 64, 128), ("cuBLAS",))

@@ -93,8 +93,13 @@ def relative_error(result: Any, expected: Any) -> float:
     return math.sqrt(error / size)
 
 
-def time_queued(calls: Mapping[str, Call], rounds: int = 3, batch: float = 6e-4) -> Seconds:
-    """The median time of one call, in batches of about `batch` seconds queued back to back."""
+def time_queued(
+    calls: Mapping[str, Call], rounds: int = 3, batch: float = 6e-4, patience: float = math.inf
+) -> Seconds:
+    """The median time of one call, in batches of about `batch` seconds queued back to back.
+
+    A call that takes longer than `patience` is timed only once.
+    """
 
     def mark() -> Any:
         event = cupy.cuda.Event()
@@ -112,10 +117,10 @@ def time_queued(calls: Mapping[str, Call], rounds: int = 3, batch: float = 6e-4)
         spans = itertools.starmap(cupy.cuda.get_elapsed_time, itertools.pairwise(events))
         return [max(ms, 1e-6) / 1e3 / counts[who] for who, ms in zip(turns, spans, strict=True)]
 
-    names = list(calls)
-    first = zip(names, run(names, dict.fromkeys(names, 1)), strict=True)
-    times = run(names * rounds, {who: min(20, math.ceil(batch / t)) for who, t in first})
-    return {who: median(times[place :: len(names)]) for place, who in enumerate(names)}
+    first = dict(zip(calls, run(list(calls), dict.fromkeys(calls, 1)), strict=True))
+    if quick := [who for who in calls if first[who] <= patience]:
+        times = run(quick * rounds, {who: min(20, math.ceil(batch / first[who])) for who in quick})
+    return first | {who: median(times[place :: len(quick)]) for place, who in enumerate(quick)}
 
 
 def ceiling(traffic: int, writes: bool) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 from examples.graph_cg import GraphSolver
 
 from ..baselines import plain_conjugate_gradient, torch_conjugate_gradient
+from ..shapes import Shapes
 from ..suite import (
     DTYPES,
     OURS,
@@ -24,7 +25,6 @@ from ..suite import (
 )
 from . import device, problems
 from .problems import Problem
-from .shapes import Shapes
 
 CALLS_PER_GRAPH = 20
 STEPS = 40

@@ -8,10 +8,10 @@ from typing import Any
 import blasfacade as bf
 
 from ..report import CEILING
+from ..shapes import Shapes
 from ..suite import DTYPES, Case, Seconds, Settings, Suite, Target
 from . import device, problems
 from .problems import Problem, is_complex, name_for
-from .shapes import Shapes
 
 PEERS = ("cuBLAS", "PyTorch")
 
@@ -58,13 +58,6 @@ def triangular_cases(settings: Settings) -> Iterator[Case]:
             n = shapes.order(2 * shapes.elements(dtype), bool(odd))
             run = partial(measure, problems.triangle, routine, dtype, layout, uplo, n, trans)
             yield Case(group, f"{dtype} {layout} {uplo}{trans * (forms != 'N')} {n}", run)
-    for dtype in DTYPES:
-        n, rows = shapes.order(2 * shapes.elements(dtype)), 256 if settings.quick else 2**14
-        for routine, layout in ("trsv", "F"), ("trsv", "C"), ("tpsv", "packed"):
-            run = partial(measure, problems.triangle, routine, dtype, layout, "L", n)
-            yield Case(routine, f"{dtype} {layout} LN {n}", run)
-        run = partial(measure, problems.band_solve, dtype, 5, rows, ceiling=False)
-        yield Case("tbsv", f"{dtype} F 5 x {rows}", run)
 
 
 def level3_cases(settings: Settings) -> Iterator[Case]:
@@ -94,10 +87,10 @@ GEMV = Suite(
     ),
 )
 TRIANGULAR = Suite(
-    "Triangular, Hermitian and packed routines on triangles of 256 MiB, and solves",
+    "Triangular, Hermitian and packed routines on triangles of 256 MiB",
     triangular_cases,
     (
-        Target("All but solves: at least 60% of the ceiling", (CEILING,), 0.6, only="^(?!t.sv)"),
+        Target("At least 60% of the ceiling", (CEILING,), 0.6),
         Target("At least 0.97 x cuBLAS", ("cuBLAS",), 0.97),
     ),
 )

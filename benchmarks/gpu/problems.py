@@ -153,9 +153,8 @@ def ger(routine: str, dtype: str, layout: str, m: int, n: int) -> Problem:
 
 
 def triangle(routine: str, dtype: str, layout: str, uplo: str, n: int, trans: str = "N") -> Problem:
-    """trmv, trsv, symv, syr or, with the layout "packed", tpmv, tpsv, spmv or spr."""
-    entries, solves = n * (n + 1) // 2, routine.endswith("sv")
-    scale = (0.1 if solves else 3) / math.sqrt(n)  # repeated calls stay finite
+    """trmv, symv, syr or, with the layout "packed", tpmv, spmv or spr."""
+    entries, scale = n * (n + 1) // 2, 3 / math.sqrt(n)  # repeated calls stay finite
     if layout == "packed":
         a = vector(entries, dtype, scale)
         storage: tuple[Any, ...] = (a,)
@@ -168,9 +167,9 @@ def triangle(routine: str, dtype: str, layout: str, uplo: str, n: int, trans: st
     function, flipped = getattr(bf, name), by_rows and is_complex(dtype)
     traffic = entries * a.itemsize + 2 * x.nbytes
     if routine.startswith("t"):
-        operation, diag = int((trans == "T") != by_rows), UNIT if solves else NON_UNIT
-        bare = Bare(f"?{name}", dtype, fill, operation, diag, n, *storage, x, 1)
-        ours = partial(function, a, x, uplo=uplo, trans=trans, diag="U" if solves else "N")
+        operation = int((trans == "T") != by_rows)
+        bare = Bare(f"?{name}", dtype, fill, operation, NON_UNIT, n, *storage, x, 1)
+        ours = partial(function, a, x, uplo=uplo, trans=trans)
         return Problem(x, ours, bare, None, traffic)
     if routine in {"symv", "spmv"}:
         bare = Bare(f"?{name}", dtype, fill, n, ALPHA, *storage, x, 1, 0.0, y, 1)
@@ -194,12 +193,6 @@ def band(routine: str, dtype: str, diagonals: int, n: int) -> Problem:
         return Problem(y, ours, Bare("?gbmv", dtype, 0, n, n, k // 2, k - k // 2, *product))
     ours = partial(getattr(bf, name), ab, x, y, ALPHA, uplo="L")
     return Problem(y, ours, Bare(f"?{name}", dtype, LOWER, n, k, *product))
-
-
-def band_solve(dtype: str, diagonals: int, n: int) -> Problem:
-    ab, x = matrix(diagonals, n, dtype, "F", 0.02), vector(n, dtype)
-    bare = Bare("?tbsv", dtype, LOWER, 0, UNIT, n, diagonals - 1, *stored(ab), x, 1)
-    return Problem(x, partial(bf.tbsv, ab, x, uplo="L", diag="U"), bare)
 
 
 def level3(routine: str, dtype: str, layout: str, n: int) -> Problem:

@@ -1,4 +1,4 @@
-"""The shapes of the GPU suites: fixed ones, or as many drawn at random from the same ranges."""
+"""The shapes of the suites: fixed ones, or as many drawn at random from the same ranges."""
 
 import math
 import random
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..suite import Settings
+from .suite import Settings
 
 
 class Shapes:
