@@ -53,6 +53,28 @@ def held(stream, seconds=3):
         stream.synchronize()
 
 
+@functools.cache
+def shut_gate():
+    import cupy
+
+    return cupy.asarray(np.zeros(1, np.int32))
+
+
+def crowd(stream, seconds, spare, waves):
+    """Fill the GPU, but for `spare` blocks, with waves of blocks that last so long in all.
+
+    It first waits for the work that is queued.
+    """
+    import cupy
+
+    limits, threads = cupy.cuda.Device().attributes, 512
+    resident = limits["MultiProcessorCount"] * (limits["MaxThreadsPerMultiProcessor"] // threads)
+    arguments = shut_gate(), np.int64(seconds / waves * CYCLES_PER_SECOND)
+    cupy.cuda.Device().synchronize()
+    with stream:
+        gate_kernel()((waves * resident - spare,), (threads,), arguments)
+
+
 def captured(stream, call):
     """The graph of what `call` queues on a CuPy stream, and what it returned."""
     stream.begin_capture()
