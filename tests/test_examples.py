@@ -71,6 +71,20 @@ def test_qr(backend, example, dtype, order):
 
 
 @variants
+def test_cholesky_qr_needs_its_second_pass(backend, example, dtype, order):
+    module, eps = example("cholesky_qr"), np.finfo(dtype).eps
+    a = np.array(module.ill_conditioned_block(2000, 7, 0.1 / eps**0.5, dtype), order=order)
+    once, twice = backend.array(a), backend.array(a)
+    module.cholesky_qr(once)
+    r = backend.numpy(module.cholesky_qr_twice(twice))
+    once, q = (backend.numpy(each).astype(complex) for each in (once, twice))
+    assert module.distance_from_orthonormal(once) > 300 * eps
+    assert module.distance_from_orthonormal(q) < 60 * eps
+    assert not np.tril(r, -1).any()
+    assert_close((q @ r).astype(np.result_type(dtype, "complex64")), a)
+
+
+@variants
 def test_conjugate_gradient(backend, example, dtype, order):
     a, b = np.array(positive_definite(40, dtype), order=order), random(40, dtype)
     solve = example("conjugate_gradient").conjugate_gradient
@@ -106,7 +120,7 @@ def test_kalman(backend, example, dtype):
     assert_close(backend.numpy(covariances), p, roundings=100)
 
 
-ON_ANY_DEVICE = ["lu", "conjugate_gradient", "cholesky", "qr", "kalman"]
+ON_ANY_DEVICE = ["lu", "conjugate_gradient", "cholesky", "qr", "cholesky_qr", "kalman"]
 
 
 @pytest.mark.parametrize("name", [*ON_ANY_DEVICE, pytest.param("graph_cg", marks=pytest.mark.gpu)])
