@@ -96,7 +96,9 @@ def cases(machine: Machine, settings: Settings, rounds: int, order: int) -> Iter
 
     rng = random.Random(settings.shapes_seed or 0)
     # Level 3 has the most shapes to go wrong in.
-    level3 = [name for name in ROUTINES if name.endswith(("mm", "sm", "k")) and name != "dgmm"]
+    level3 = [
+        name for name in ROUTINES if name.endswith(("mm", "mmtr", "sm", "k")) and name != "dgmm"
+    ]
     routines = [*ROUTINES, *level3, "gemm", "gemm", "gemv"]
     for routine in islice(cycle(routines), rounds * len(routines)):
         problem = draw(rng, routine, machine.size, math.pow(order, 3) / 2)

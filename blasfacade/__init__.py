@@ -14,7 +14,7 @@ from blasfacade._routines.level1 import (
     swap,
 )
 from blasfacade._routines.level3 import (
-    dgmm, geam, gemm, gemm_batched, hemm, her2k, herk, symm, syr2k, syrk, trmm, trsm,
+    dgmm, geam, gemm, gemm_batched, gemmtr, hemm, her2k, herk, symm, syr2k, syrk, trmm, trsm,
 )
 from blasfacade._routines.products import (
     gbmv, gemv, gemv_batched, hbmv, hemv, hpmv, sbmv, spmv, symv, tbmv, tbsv, tpmv, tpsv, trmv,
@@ -66,6 +66,7 @@ chpr, zhpr = _typed(hpr, "c z")
 cher2, zher2 = _typed(her2, "c z")
 chpr2, zhpr2 = _typed(hpr2, "c z")
 sgemm, dgemm, cgemm, zgemm = _typed(gemm, "s d c z")
+sgemmtr, dgemmtr, cgemmtr, zgemmtr = _typed(gemmtr, "s d c z")
 ssymm, dsymm, csymm, zsymm = _typed(symm, "s d c z")
 ssyrk, dsyrk, csyrk, zsyrk = _typed(syrk, "s d c z")
 ssyr2k, dsyr2k, csyr2k, zsyr2k = _typed(syr2k, "s d c z")
@@ -78,24 +79,24 @@ cher2k, zher2k = _typed(her2k, "c z")
 __all__ = [
     "ArgumentError", "BackendError", "BlasError", "DTypeError", "DeviceError", "ShapeError",
     "Status", "asum", "axpby", "axpy", "caxpy", "ccopy", "cdotc", "cdotu", "cgbmv", "cgemm",
-    "cgemv", "cgerc", "cgeru", "chbmv", "chemm", "chemv", "cher", "cher2", "cher2k", "cherk",
-    "chpmv", "chpr", "chpr2", "copy", "crotg", "cscal", "csrot", "csscal", "cswap", "csymm",
-    "csyr2k", "csyrk", "ctbmv", "ctbsv", "ctpmv", "ctpsv", "ctrmm", "ctrmv", "ctrsm", "ctrsv",
-    "dasum", "daxpy", "dcopy", "ddot", "dgbmv", "dgemm", "dgemv", "dger", "dgmm", "dnrm2", "dot",
-    "dotc", "dotu", "drot", "drotg", "drotm", "drotmg", "dsbmv", "dscal", "dsdot", "dspmv", "dspr",
-    "dspr2", "dswap", "dsymm", "dsymv", "dsyr", "dsyr2", "dsyr2k", "dsyrk", "dtbmv", "dtbsv",
-    "dtpmv", "dtpsv", "dtrmm", "dtrmv", "dtrsm", "dtrsv", "dzasum", "dznrm2", "gbmv", "geam",
-    "gemm", "gemm_batched", "gemv", "gemv_batched", "ger", "gerc", "geru", "getrf", "getrs", "hbmv",
-    "hemm", "hemv", "her", "her2", "her2k", "herk", "hpmv", "hpr", "hpr2", "iamax", "iamin",
-    "icamax", "idamax", "isamax", "izamax", "monitor", "nrm2", "options", "potrf", "potrs", "rot",
-    "rotg", "rotm", "rotmg", "sasum", "saxpy", "sbmv", "scal", "scasum", "scnrm2", "scopy", "sdot",
-    "sdsdot", "sgbmv", "sgemm", "sgemv", "sger", "show_config", "snrm2", "solve", "spmv", "spr",
-    "spr2", "srot", "srotg", "srotm", "srotmg", "ssbmv", "sscal", "sspmv", "sspr", "sspr2", "sswap",
-    "ssymm", "ssymv", "ssyr", "ssyr2", "ssyr2k", "ssyrk", "stbmv", "stbsv", "stpmv", "stpsv",
-    "strmm", "strmv", "strsm", "strsv", "swap", "symm", "symv", "syr", "syr2", "syr2k", "syrk",
-    "tbmv", "tbsv", "tpmv", "tpsv", "trmm", "trmv", "trsm", "trsv", "zaxpy", "zcopy", "zdotc",
-    "zdotu", "zdrot", "zdscal", "zgbmv", "zgemm", "zgemv", "zgerc", "zgeru", "zhbmv", "zhemm",
-    "zhemv", "zher", "zher2", "zher2k", "zherk", "zhpmv", "zhpr", "zhpr2", "zrotg", "zscal",
-    "zswap", "zsymm", "zsyr2k", "zsyrk", "ztbmv", "ztbsv", "ztpmv", "ztpsv", "ztrmm", "ztrmv",
-    "ztrsm", "ztrsv",
+    "cgemmtr", "cgemv", "cgerc", "cgeru", "chbmv", "chemm", "chemv", "cher", "cher2", "cher2k",
+    "cherk", "chpmv", "chpr", "chpr2", "copy", "crotg", "cscal", "csrot", "csscal", "cswap",
+    "csymm", "csyr2k", "csyrk", "ctbmv", "ctbsv", "ctpmv", "ctpsv", "ctrmm", "ctrmv", "ctrsm",
+    "ctrsv", "dasum", "daxpy", "dcopy", "ddot", "dgbmv", "dgemm", "dgemmtr", "dgemv", "dger",
+    "dgmm", "dnrm2", "dot", "dotc", "dotu", "drot", "drotg", "drotm", "drotmg", "dsbmv", "dscal",
+    "dsdot", "dspmv", "dspr", "dspr2", "dswap", "dsymm", "dsymv", "dsyr", "dsyr2", "dsyr2k",
+    "dsyrk", "dtbmv", "dtbsv", "dtpmv", "dtpsv", "dtrmm", "dtrmv", "dtrsm", "dtrsv", "dzasum",
+    "dznrm2", "gbmv", "geam", "gemm", "gemm_batched", "gemmtr", "gemv", "gemv_batched", "ger",
+    "gerc", "geru", "getrf", "getrs", "hbmv", "hemm", "hemv", "her", "her2", "her2k", "herk",
+    "hpmv", "hpr", "hpr2", "iamax", "iamin", "icamax", "idamax", "isamax", "izamax", "monitor",
+    "nrm2", "options", "potrf", "potrs", "rot", "rotg", "rotm", "rotmg", "sasum", "saxpy", "sbmv",
+    "scal", "scasum", "scnrm2", "scopy", "sdot", "sdsdot", "sgbmv", "sgemm", "sgemmtr", "sgemv",
+    "sger", "show_config", "snrm2", "solve", "spmv", "spr", "spr2", "srot", "srotg", "srotm",
+    "srotmg", "ssbmv", "sscal", "sspmv", "sspr", "sspr2", "sswap", "ssymm", "ssymv", "ssyr",
+    "ssyr2", "ssyr2k", "ssyrk", "stbmv", "stbsv", "stpmv", "stpsv", "strmm", "strmv", "strsm",
+    "strsv", "swap", "symm", "symv", "syr", "syr2", "syr2k", "syrk", "tbmv", "tbsv", "tpmv", "tpsv",
+    "trmm", "trmv", "trsm", "trsv", "zaxpy", "zcopy", "zdotc", "zdotu", "zdrot", "zdscal", "zgbmv",
+    "zgemm", "zgemmtr", "zgemv", "zgerc", "zgeru", "zhbmv", "zhemm", "zhemv", "zher", "zher2",
+    "zher2k", "zherk", "zhpmv", "zhpr", "zhpr2", "zrotg", "zscal", "zswap", "zsymm", "zsyr2k",
+    "zsyrk", "ztbmv", "ztbsv", "ztpmv", "ztpsv", "ztrmm", "ztrmv", "ztrsm", "ztrsv",
 ]

@@ -275,7 +275,7 @@ def test_uplo_has_no_default(backend):
         del arena.arguments["uplo"]
         with pytest.raises(TypeError, match="uplo"):
             arena.call(getattr(bf, name))
-    assert len(names) == 28
+    assert len(names) == 29
     for name, arrays in {"potrf": [np.eye(2)], "potrs": [np.eye(2), np.ones(2)]}.items():
         with pytest.raises(TypeError, match="uplo"):
             getattr(bf, name)(*arrays)

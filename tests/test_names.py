@@ -1,4 +1,4 @@
-"""Signatures, and the 146 typed names of standard BLAS."""
+"""Signatures, and the 150 typed names of standard BLAS."""
 
 import inspect
 import pickle
@@ -12,7 +12,8 @@ from harness.checks import draw
 
 import blasfacade as bf
 
-STANDARD = sorted(scipy.linalg.cython_blas.__pyx_capi__.keys() - {"lsame", "dcabs1"})
+IN_SCIPY = scipy.linalg.cython_blas.__pyx_capi__.keys() - {"lsame", "dcabs1"}
+STANDARD = sorted(IN_SCIPY | {f"{letter}gemmtr" for letter in "sdcz"})
 DTYPE_OF = dict(zip("sdcz", DTYPES, strict=True))
 REAL_SCALAR = {"csscal": "alpha", "zdscal": "alpha", "csrot": "s", "zdrot": "s"}
 SIGNATURES = {name: routine.signature for name, routine in ROUTINES.items()}
@@ -44,7 +45,7 @@ SMALL = {"m": 5, "n": 4, "k": 3}
 
 
 def test_every_name_is_exported():
-    assert len(STANDARD) == 146
+    assert len(STANDARD) == 150
     assert not {*STANDARD, *SIGNATURES} - set(bf.__all__)
     assert [name for name in bf.__all__ if not hasattr(bf, name)] == []
 

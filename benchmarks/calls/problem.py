@@ -50,6 +50,7 @@ ROUTINES = {
     **rows("hpr", "update", "x:n ap:nn", "alpha uplo"),
     **rows("her2", "update", "x:n y:n a:nn", "alpha uplo"),
     **rows("hpr2", "update", "x:n y:n ap:nn", "alpha uplo"),
+    **rows("gemmtr", "product", "a:nk b:kn c:nn", "alpha beta uplo trans_a trans_b"),
     **rows("syrk herk", "update", "a:nk c:nn", "alpha beta uplo trans"),
     **rows("syr2k her2k", "update", "a:nk b:nk c:nn", "alpha beta uplo trans"),
 }

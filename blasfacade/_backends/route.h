@@ -7,6 +7,7 @@
 enum {
     OWN,       /* the package's loops or kernels */
     VENDOR,    /* the vendor, by `call`. Unless that takes the batch, each item is routed anew */
+    HALVE,     /* `submit` restates a triangle of a product as blocks, down to the order `leaf` */
     STAGE,     /* copy the array `role` to a compact temporary, and ask again */
     TOO_LARGE  /* nobody: `role` needs the integer `reach` */
 };
@@ -21,7 +22,7 @@ typedef struct {
     int way, role, reason;
     int by_rows, conj; /* of the temporary */
     int takes_batch;   /* whether `call`, or one own product, does all of a batch */
-    Index reach;
+    Index reach, leaf;
     BlasCall call;
 } Route;
 

@@ -6,7 +6,9 @@ cdef dict REASONS = {
     BAND_BY_ROWS: "BLAS needs a band in Fortran order",
     BROADCAST: "it is broadcast",
 }
-cdef dict WAYS = {OWN: "own", VENDOR: "vendor", STAGE: "stage", TOO_LARGE: "too large"}
+cdef dict WAYS = {
+    OWN: "own", VENDOR: "vendor", HALVE: "halve", STAGE: "stage", TOO_LARGE: "too large"
+}
 
 
 cdef int submit(Call call, Job *job) except -1:
@@ -22,6 +24,8 @@ cdef int submit(Call call, Job *job) except -1:
         call.routes.append(WAYS[route.way])
     if route.way == OWN or route.way == VENDOR:
         return call.backend.run(job, call.vendor_only, &route)
+    if route.way == HALVE:
+        return submit_halved(call, job, route.leaf)
     return submit_staged(call, job, &route)
 
 

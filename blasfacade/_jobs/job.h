@@ -62,7 +62,14 @@ HOT int is_level3(const Job *job) {
         return product->y.cols > 1 || product->a.structure == SYMMETRIC ||
                (product->a.structure == TRIANGULAR && !is_host(&product->alpha, 1));
     return job->kind == UPDATE &&
-           (update->x.cols > 1 || update->a.structure == SYMMETRIC || !is_host(&update->beta, 1));
+           (update->x.cols > 1 || update->a.structure == SYMMETRIC || !is_host(&update->beta, 1) ||
+            (update->a.structure == GENERAL && update->a.triangle != FULL));
+}
+
+/* A GENERAL update, as if it had no triangle. The roles stay. */
+static inline Product full_product(const Update *job) {
+    return (Product){job->dtype,   general_matrix(job->x), transposed(job->y),
+                     job->a.cells, job->alpha,             job->beta};
 }
 
 static inline Index items_in(const Batch *batch) {
@@ -107,6 +114,18 @@ static inline void select_item(Job *item, const Job *job, int axes, Index number
     for (int axis = axes - 1; axis >= 0; number /= batch->shape[axis--])
         for (int role = 0; role < ROLES; role++)
             move_role(item, role, number % batch->shape[axis] * batch->strides[role][axis]);
+}
+
+/* Makes `part` the first or the second half of a batch. It keeps any axis of length 1, which may be
+   all that says that a factor on a CPU is in an array. */
+static inline void select_half(Job *part, const Job *job, int second) {
+    int axis = 0;
+    while (job->batch.shape[axis] == 1 && axis + 1 < job->batch.axes) axis++;
+    Index length = job->batch.shape[axis], first = length / 2;
+    select_item(part, job, 0, 0);
+    part->batch.shape[axis] = second ? length - first : first;
+    for (int role = 0; role < ROLES; role++)
+        move_role(part, role, second * first * job->batch.strides[role][axis]);
 }
 
 #endif

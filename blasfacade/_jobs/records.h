@@ -103,7 +103,7 @@ typedef struct {
     int solve; /* TRIANGULAR only: inverse(A) takes the place of A */
 } Product;
 
-/* GENERAL:              A = beta A + alpha x transpose(y).
+/* GENERAL:              A = beta A + alpha x transpose(y), in all of A or in its `triangle`.
    HERMITIAN and rank 1: A = beta A + alpha x adjoint(x), with a real alpha; y is the same as x.
    HERMITIAN and rank 2: A = beta A + alpha x adjoint(y) + conj(alpha) y adjoint(x).
    SYMMETRIC is like those two, without any conjugation. Only for a DENSE triangle may x and y have
@@ -127,7 +127,7 @@ typedef struct {
     int direction;
     int ndim, parts, part_size; /* ndim is at least 1; the last axis is the best to run along */
     int source_swapped, target_swapped, flip_real, flip_imag;
-    int triangle; /* with two axes: UPPER copies where i - j <= diagonal, LOWER where >= */
+    int triangle; /* of the last two axes: UPPER copies where i - j <= diagonal, LOWER where >= */
     Index diagonal;
     Index shape[MAX_AXES], source_strides[MAX_AXES], target_strides[MAX_AXES];
 } Transfer;

@@ -166,5 +166,7 @@ cdef extern from "job.h" nogil:
     void merge_axes(Batch *batch)
     Index items_in(const Batch *batch)
     void select_item(Job *item, const Job *job, int axes, Index number)
+    void select_half(Job *part, const Job *job, bint second)
+    Product full_product(const Update *job)
     void move_role(Job *job, int role, Index bytes)
     Scalar *factor_in(Job *job, int role)

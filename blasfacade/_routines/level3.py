@@ -36,6 +36,21 @@ def gemm_batched(
     """`gemm` over a leading batch axis. An input without that axis is shared."""
 
 
+@blas("gemmtr")
+def gemmtr(
+    a: Array,
+    b: Array,
+    c: Array | None = None,
+    alpha: Scalar = 1,
+    beta: Scalar = 0,
+    *,
+    uplo: str,
+    trans_a: str = "N",
+    trans_b: str = "N",
+) -> Any:
+    """One triangle of a square C = alpha op(A) op(B) + beta C."""
+
+
 @blas("sided_product", structure="symmetric")
 def symm(
     a: Array,

@@ -243,6 +243,14 @@ def gemm(p, a_batch=(), b_batch=(), c_batch=()):
     return alpha * ab + p.output("c", *c_batch, m, n, beta="any", optional=optional)
 
 
+@routine("gemmtr", "a, b, c=None, alpha=1, beta=0, *, uplo, trans_a='N', trans_b='N'")
+def gemmtr(p):
+    alpha = p.scalar("alpha")
+    n, k = p.sizes("nk", lambda n, k: n * n * k, [(130, 67), (600, 5), (4, 1100)])
+    ab = operator(p, "a", "trans_a", n, k) @ operator(p, "b", "trans_b", k, n)
+    return storage.updated(p, storage.triangle(p, "c", n), alpha * ab, hermitian=False, beta="any")
+
+
 def batch_axes(p):
     """The leading axis, or none, of the first input, the second and the output."""
     batch = (p.choose("batch", (0, 1, 2, 2, 3, 3, 5, 5, 9)),)

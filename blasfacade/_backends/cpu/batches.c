@@ -143,7 +143,7 @@ static int is_elementwise(const Map *job) {
 
 static int is_wide_update(const Job *job) {
     const View *a = &job->update.a.cells;
-    return job->kind == UPDATE && job->update.a.structure == GENERAL &&
+    return job->kind == UPDATE && job->update.a.triangle == FULL &&
            (a->row_step == 1 || a->col_step == 1) && bytes_of(a, a->dtype) >= WIDE_UPDATE_BYTES;
 }
 

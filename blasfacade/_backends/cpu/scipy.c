@@ -20,6 +20,7 @@ Limits scipy_limits = {
     .lines_crossed = 1,
     .output_lines_crossed = 15, /* by OpenBLAS's kernels for a small gemm */
     .longest_transpose = LLONG_MAX,
+    .triangle_leaf = 128,
 };
 
 void start_scipy(int has_wide_integers) {

@@ -81,17 +81,13 @@ cdef int axes_to_loop(const Job *job) noexcept:
 cdef int launch_batch(Queue queue, const Job *job) except -1:
     """In halves, if it has more axes or threads than a launch can number."""
     cdef Job part
-    cdef Index length = job.batch.shape[0]
-    cdef int half, role
+    cdef int half
     if job.batch.axes == 0 or (
         job.batch.axes <= BATCH_AXES and items_in(&job.batch) <= INT_MAX // cells_in(job)
     ):
         return launch_items(queue, job)
     for half in range(2):
-        select_item(&part, job, 0, 0)
-        part.batch.shape[0] = length - length // 2 if half else length // 2
-        for role in range(ROLES):
-            move_role(&part, role, half * (length // 2) * job.batch.strides[role][0])
+        select_half(&part, job, half)
         merge_axes(&part.batch)
         launch_batch(queue, &part)
     return 0

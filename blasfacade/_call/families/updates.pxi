@@ -54,6 +54,22 @@ cdef object matrix_update(Call call, const Variant *variant, const Arguments *gi
     return update(call, c, a, b, variant.rank, given.c == NONE)
 
 
+cdef object gemmtr(Call call, const Variant *variant, const Arguments *given):
+    """One triangle of C = alpha A B + beta C"""
+    cdef Operand *a = transform(matrix(call, "a", given.a), "trans_a", given.trans)
+    cdef Operand *b = transform(matrix(call, "b", given.b), "trans_b", given.trans_b)
+    cdef int triangle = parse_uplo(given.uplo)
+    require_size(b, a.cols, a.rows, a, NULL)
+    take_alpha(call, "alpha", given.alpha, False)
+    take_beta(call, "beta", given.beta, False)
+    if given.c == NONE:
+        allow_none(call, "c")
+    cdef Operand *c = output_matrix(call, "c", given.c, a.rows, a.rows, a, b)
+    c.marks.triangle = triangle
+    transpose(b)
+    return update(call, c, a, b, 1, given.c == NONE)
+
+
 cdef object update(Call call, Operand *a, Operand *x, Operand *y, int rank, bint is_new):
     """A new output is written whole, with zeros in the other triangle."""
     cdef Job job
@@ -88,5 +104,6 @@ cdef object update(Call call, Operand *a, Operand *x, Operand *y, int rank, bint
 
 
 BODIES.update(
-    outer=<size_t>outer, vector_update=<size_t>vector_update, matrix_update=<size_t>matrix_update
+    outer=<size_t>outer, vector_update=<size_t>vector_update, matrix_update=<size_t>matrix_update,
+    gemmtr=<size_t>gemmtr,
 )

@@ -170,7 +170,7 @@ LOOP void update_lanes(Round *round, const Update *job) {
         if (is_new) EACH_CELL(k, g, FIRST_INPUT) y.data[k] = conjugated(given[k]);
     }
     multiply_tiles(round, (Tile[]){sums, x, turned(y)}, n, job->a.cols, depth,
-                   has_y ? FULL : job->a.triangle);
+                   has_y && !general ? FULL : job->a.triangle);
     if (has_y && !general)
         EACH_GROUP(g) add_mirrored(shifted(job->a.triangle == LOWER ? sums : turned(sums), g), n,
                                    alphas[g], hermitian);

@@ -282,7 +282,7 @@ static void transfer_piece(void *context, int piece) {
     job.shape[axis] = piece_start(cuts, piece + 1) - first;
     job.source += first * job.source_strides[axis];
     job.target += first * job.target_strides[axis];
-    job.diagonal += axis == 0 ? -first : first;
+    if (axis >= job.ndim - 2) job.diagonal += axis == job.ndim - 1 ? first : -first;
     transfer(&job);
 }
 

@@ -42,7 +42,7 @@ static void copy_axes(const Transfer *job, int axis, const char *source, char *t
             (job->part_size == 4 ? copy_singles : copy_doubles)(job, source, target, end - first);
         return;
     }
-    int triangle = job->ndim == 2 ? job->triangle : FULL;
+    int triangle = axis == job->ndim - 2 ? job->triangle : FULL;
     for (Index i = 0; i < job->shape[axis]; i++)
         copy_axes(job, axis + 1, source + i * source_stride, target + i * target_stride,
                   triangle == UPPER ? most(first, i - job->diagonal) : first,

@@ -27,18 +27,21 @@ template <class R> INLINE void store_bits(char *place, bool swapped, Bits<R> bit
 template <class R> __global__ void transfer(const Transfer job) {
     const char *source = job.source;
     char *target = job.target;
-    Index rest = Index(blockIdx.x) * blockDim.x + threadIdx.x, index = 0;
+    Index rest = Index(blockIdx.x) * blockDim.x + threadIdx.x;
+    Index below = 0;  // i - j on the last two axes
 #pragma unroll 1
     for (int axis = job.ndim - 1; axis > 0; axis--) {
         const Index quotient = rest / job.shape[axis];
-        index = rest - quotient * job.shape[axis];
+        const Index index = rest - quotient * job.shape[axis];
+        if (axis >= job.ndim - 2) below = axis == job.ndim - 1 ? -index : below + index;
         rest = quotient;
         source += index * job.source_strides[axis];
         target += index * job.target_strides[axis];
     }
     if (rest >= job.shape[0]) return;
-    if (job.ndim == 2 && job.triangle == UPPER && rest - index > job.diagonal) return;
-    if (job.ndim == 2 && job.triangle == LOWER && rest - index < job.diagonal) return;
+    if (job.ndim == 2) below += rest;
+    if (job.ndim > 1 && job.triangle == UPPER && below > job.diagonal) return;
+    if (job.ndim > 1 && job.triangle == LOWER && below < job.diagonal) return;
     source += rest * job.source_strides[0];
     target += rest * job.target_strides[0];
 
