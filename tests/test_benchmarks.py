@@ -78,13 +78,13 @@ from benchmarks.calls.problem import ROUTINES
 def overshoot(routine, output):
     def call(*arguments, **named):
         result = routine(*arguments, **named)
-        if not arguments and named[output].size != 4:  # spares what measures the limits
+        if not arguments:
             named[output][...] = 1.125 * named[output] + (named[output].dtype.kind == "i")
         return result
     return call
 
 for name, routine in ROUTINES.items():
-    if name != "gemm":
+    if name not in ("gemm", "copy"):  # these measure the limits
         setattr(bf, name, overshoot(getattr(bf, name), routine.operands.split()[-1].split(":")[0]))
 if __name__ == "__main__":
     sys.exit(main())
@@ -97,7 +97,7 @@ def test_the_check_of_every_random_call_can_fail(tmp_path):
     found = rows(tmp_path / "cpu-traps.jsonl")
     assert len({row["group"] for row in found}) > 35
     for row in found:
-        assert ("is wrong" in row.get("error", "")) == (row["group"] != "gemm"), row
+        assert ("is wrong" in row.get("error", "")) == (row["group"] not in ("gemm", "copy")), row
 
 
 def test_a_seed_decides_the_random_calls(tmp_path):

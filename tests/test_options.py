@@ -140,10 +140,14 @@ def test_no_matrix_sized_allocation(backend, layout):
     n, matrix_bytes = 96, 96 * 96 * 8
     sizes = {"m": n, "n": n, "k": n, "kl": n // 2, "ku": n // 2, "batched": "none"}
     for name, routine in ROUTINES.items():
+        if name == "gemmtr":  # a matrix this small is one square in scratch
+            continue
         dtype = "complex64" if "complex64" in routine.dtypes else routine.dtypes[-1]
         pinned = sizes | all_given(name, layout) | {"ab": "F", "ap": "contiguous"}
         for trans in ("N", "C") if "trans" in routine.defaults and "sy" not in name else "N":
             peak = peak_allocation(backend, name, dtype, trans=trans, **pinned)
             assert peak < matrix_bytes / 4, (name, trans)
+    large = {"n": 600, "k": 2} | all_given("gemmtr", layout)
+    assert peak_allocation(backend, "gemmtr", "float64", **large) < 600 * 600 * 8 / 4
     # The measure does see a copy.
     assert peak_allocation(backend, "gemv", "float64", a="swapped", m=n, n=n) >= matrix_bytes
