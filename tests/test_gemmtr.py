@@ -10,14 +10,14 @@ import blasfacade as bf
 
 
 def leaf_of(backend):
-    return 128 if backend.name.startswith("numpy") else 512
+    return 128 if backend.name.startswith("numpy") else 1024
 
 
 @on("numpy", "numpy_vendor", "cupy", "cupy_vendor", "offload")
 def test_even_and_uneven_halves(backend):
     leaf = leaf_of(backend)
     orders = [leaf, leaf + 1, leaf * 5 // 4, 2 * leaf, 2 * leaf + 3]
-    check_sample(backend, "gemmtr", DTYPES, 8 if leaf < 500 else 2, n=orders, k=[1, 2, 5])
+    check_sample(backend, "gemmtr", DTYPES, 8 if leaf < 500 else 2, n=orders, k=[1, 2, 5, 33])
 
 
 @on("numpy", "numpy_vendor")
@@ -43,14 +43,14 @@ def test_leaves_that_threads_copy(backend):
 @pytest.mark.parametrize(
     "batch, leaves, k, uplo, order",
     [
-        ((), 4, 3, "U", "F"),
+        ((), 4, 33, "U", "F"),
         ((), 8.7, 520, "L", "F"),
-        ((), 17.1, 3, "U", "C"),
-        ((3,), 2, 3, "L", "C"),
+        ((), 17.1, 33, "U", "C"),
+        ((3,), 2, 33, "L", "C"),
     ],
 )
 def test_many_halvings_take_few_jobs_and_no_copy(backend, batch, leaves, k, uplo, order):
-    n, rng = int(leaves * leaf_of(backend)), np.random.default_rng(0)
+    n, rng = min(int(leaves * leaf_of(backend)), 9000), np.random.default_rng(0)
     a, b = (rng.integers(-9, 9, (*batch, *shape)).astype("float32") for shape in [(n, k), (k, n)])
     old = np.add.outer(np.arange(n, dtype="float32"), np.arange(n, dtype="float32") % 7)
     c = np.broadcast_to(old, (*batch, n, n)).copy()

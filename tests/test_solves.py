@@ -125,7 +125,7 @@ def assert_same_bits(got, want, system):
 def check_spread(backend, system, rng):
     clean, (n, columns) = system.solve(backend), system.b.shape
     for in_b, poison in (True, np.nan), (True, np.inf), (False, np.nan), (False, -np.inf):
-        row, spoilt, distance = rng.integers(1, n), np.ones(columns, bool), None
+        row, spoilt = rng.integers(1, n), np.ones(columns, bool)
         b, diagonals = system.b.copy(), system.diagonals.copy()
         if in_b:
             spoilt = np.arange(columns) == rng.integers(columns)
@@ -136,10 +136,7 @@ def check_spread(backend, system, rng):
             diagonals[distance, row - distance] = poison
         x = replace(system, diagonals=diagonals, b=b).solve(backend)
         where = f"{system}: {poison} in row {row} of {'b' if in_b else 'A'}"
-        if distance == 0 and backend.name in backends.CPU:  # such a diagonal is kept from OpenBLAS
-            assert_close(x[:row], clean[:row], roundings=1000)
-        else:
-            assert_same_bits(x[:row], clean[:row], where)
+        assert_close(x[:row], clean[:row], roundings=1000)  # they may have been found another way
         assert_same_bits(x[:, ~spoilt], clean[:, ~spoilt], where)
         assert not np.isfinite(x[row:, spoilt]).any(), where
 

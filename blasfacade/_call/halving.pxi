@@ -5,6 +5,30 @@ cdef enum:
     LEAVES_AT_ONCE = 16  # of the largest order: this bounds the scratch
 
 
+cdef int submit_terms(Call call, const Job *job, Index leaf) except -1:
+    """A symmetric update is one such product for each term. It has no batch, and a host alpha."""
+    cdef const Update *whole = &job.update
+    cdef bint hermitian = whole.a.structure == HERMITIAN and is_complex(whole.dtype)
+    cdef Job part
+    cdef View cells = whole.a.cells
+    select_item(&part, job, 0, 0)
+    part.update.a.structure, part.update.rank = GENERAL, 1
+    part.update.y.conj ^= hermitian
+    submit_halved(call, &part, leaf)
+    if whole.rank == 2:
+        part.update.x, part.update.y, part.update.beta = whole.y, whole.x, host_scalar(1)
+        part.update.y.conj ^= hermitian
+        part.update.alpha.im = -whole.alpha.im if hermitian else whole.alpha.im
+        submit_halved(call, &part, leaf)
+    if not hermitian:
+        return 0
+    cdef int real = real_dtype(whole.dtype)
+    return fill_zero(call, View(
+        cells.data + item_size(real), cells.rows, 1, 2 * (cells.row_step + cells.col_step), 0,
+        False, real,
+    ))
+
+
 cdef int submit_halved(Call call, const Job *job, Index leaf) except -1:
     """The squares on the diagonal end with an order of at most `leaf`."""
     cdef const Update *whole = &job.update

@@ -25,7 +25,7 @@ cdef int submit(Call call, Job *job) except -1:
     if route.way == OWN or route.way == VENDOR:
         return call.backend.run(job, call.vendor_only, &route)
     if route.way == HALVE:
-        return submit_halved(call, job, route.leaf)
+        return submit_terms(call, job, route.leaf)
     return submit_staged(call, job, &route)
 
 

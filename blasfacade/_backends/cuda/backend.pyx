@@ -64,6 +64,12 @@ cdef class CudaBackend(Backend):
     cdef CudaBackend latest  # of `on_stream`: most calls use the same stream as the last
 
     cdef int route(self, const Job *job, bint vendor_only, Route *route) except -1:
+        self.route_part(job, vendor_only, route)
+        if route.way == VENDOR and not vendor_only and halving_wins(self.device, job):
+            route.way, route.leaf = HALVE, cublas_of(self.device).limits().triangle_leaf
+        return 0
+
+    cdef int route_part(self, const Job *job, bint vendor_only, Route *route) except -1:
         cdef int plan = plan_for(self.device, job)
         cdef bint can_take = plan != NO_PLAN
         route.way = OWN
@@ -80,10 +86,10 @@ cdef class CudaBackend(Backend):
                          Route *route) except -1:
         cdef bint is_large = has_large_items(job)
         cdef Job whole
-        route.takes_batch = not vendor_only and as_one_product(job, &whole) and (
-            is_ours(self.device, &whole)
-        ) and not (knobs[12] and items_kernel_wins(job, True))
-        if route.takes_batch or is_large and not vendor_only and is_ours(self.device, job):
+        route.takes_batch = (
+            not vendor_only and as_one_product(job, &whole) and is_ours(self.device, &whole)
+        )
+        if route.takes_batch or is_large and not vendor_only and has_tall_items(self.device, job):
             return 0
         if is_large or vendor_only:
             lower(job, cublas_of(self.device).limits(), route)
@@ -132,7 +138,7 @@ cdef class CudaBackend(Backend):
     cdef int run_part(self, const Job *job, bint vendor_only) except -1:
         """It is too late to stage anything."""
         cdef Route route
-        self.route(job, vendor_only, &route)
+        self.route_part(job, vendor_only, &route)
         if route.way == OWN or route.way == VENDOR:
             return self.run(job, vendor_only, &route)
         return self.run_as_it_lies(job)

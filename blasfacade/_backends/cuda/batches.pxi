@@ -53,6 +53,11 @@ cdef bint has_large_items(const Job *job) noexcept:
     )
 
 
+cdef bint has_tall_items(Device device, const Job *job) noexcept:
+    """Whether each fills the GPU with a skinny product, at which cuBLAS's batches are no better."""
+    return plan_for(device, job) == BY_SKINNY and work_in(job) > FULL_WORK and skinny_wins(job)
+
+
 cdef bint items_kernel_wins(const Job *job, bint is_one_product) noexcept:
     """Against one call of cuBLAS, which takes a batch of products, or a larger product for it."""
     cdef const Product *product = &job.product

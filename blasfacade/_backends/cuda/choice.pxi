@@ -1,12 +1,13 @@
 # Which of our plans can take one item as it lies, and whether it beats cuBLAS.
 
 cdef enum:
-    NO_PLAN, BY_KIND, BY_DENSE, BY_TRIANGLE, BY_BAND, BY_SKINNY, BY_COLUMNS, BY_STRIPS
+    NO_PLAN, BY_KIND, BY_DENSE, BY_TRIANGLE, BY_BAND, BY_SKINNY, BY_COLUMNS, BY_SWEEP, BY_STRIPS
 
 cdef enum:
     # Our kernels take a large triangle on up to so many columns, a few at a time.
-    MAX_MULTIPLIED_COLUMNS = 16
-    MAX_SOLVED_COLUMNS = 512
+    MAX_MULTIPLIED_COLUMNS = 64
+    MAX_SOLVED_COLUMNS = 256
+    MANY_ITEMS = 1 << 18
 
 
 cdef int plan_for(Device device, const Job *job) noexcept:
@@ -26,13 +27,12 @@ cdef int plan_for(Device device, const Job *job) noexcept:
         return NO_PLAN
     if job.kind == UPDATE or a.structure == GENERAL:
         return BY_SKINNY if is_skinny(job) else NO_PLAN
-    if a.rows <= MAX_SYSTEM and product.y.cols > MAX_MULTIPLIED_COLUMNS:
-        return BY_COLUMNS
+    if a.rows <= MAX_SYSTEM and product.y.cols > 2 * TRIANGLE_VECTORS:
+        return BY_SWEEP if a.structure == TRIANGULAR else BY_COLUMNS
     if solves:
         return BY_STRIPS if product.y.cols <= MAX_SOLVED_COLUMNS else NO_PLAN
-    if product.y.cols <= MAX_MULTIPLIED_COLUMNS and is_walkable_triangle(a):
-        return BY_TRIANGLE
-    return NO_PLAN
+    cdef Index most = MAX_MULTIPLIED_COLUMNS if a.structure == TRIANGULAR else 2 * TRIANGLE_VECTORS
+    return BY_TRIANGLE if product.y.cols <= most and is_walkable_triangle(a) else NO_PLAN
 
 
 cdef bint plan_wins(Device device, int plan, const Job *job) noexcept:
@@ -50,7 +50,25 @@ cdef bint plan_wins(Device device, int plan, const Job *job) noexcept:
         return dense_update_wins(device, &job.update)
     if plan == BY_SKINNY:
         return skinny_wins(job)
-    return plan != BY_STRIPS or solve_wins(&job.product)
+    cdef const Product *product = &job.product
+    if plan == BY_COLUMNS:
+        return product.y.cols >= MANY_ITEMS
+    if plan != BY_TRIANGLE or job.kind == UPDATE:
+        return True
+    # Each pass over the matrix takes a few columns. cuBLAS's trmm is far slower than its symm.
+    if product.a.structure == TRIANGULAR:
+        return product.y.cols <= max(16, product.a.rows // 32)
+    return product.y.cols <= TRIANGLE_VECTORS * (1 + is_single(product.dtype))
+
+
+cdef bint halving_wins(Device device, const Job *job) noexcept:
+    """cuBLAS spreads a long sum over the GPU in gemm, but not in the syrk family."""
+    cdef const Update *update = &job.update
+    if job.kind != UPDATE or job.batch.axes or not device.is_measured:
+        return False
+    if update.rank == 2 and update.alpha.device != NULL:  # its conjugate cannot be passed
+        return False
+    return update.a.rows <= 512 and update.x.cols >= update.rank * max(2048, 16 * update.a.rows)
 
 
 cdef inline bint is_ours(Device device, const Job *job) noexcept:
@@ -71,7 +89,7 @@ cdef int run_plan(Queue queue, const Job *job) except -1:
     cdef int plan = plan_for(device_of(queue), job)
     if plan == BY_KIND:
         return launch_items(queue, job)
-    if plan == BY_SKINNY or knobs[9] and plan == BY_DENSE and job.kind == PRODUCT:
+    if plan == BY_SKINNY:
         return skinny_product(queue, job)
     if job.kind == UPDATE:
         if plan == BY_DENSE:
@@ -85,4 +103,6 @@ cdef int run_plan(Queue queue, const Job *job) except -1:
         return band_product(queue, &job.product)
     if plan == BY_COLUMNS:
         return multiply_columns(queue, &job.product)
+    if plan == BY_SWEEP:
+        return sweep_columns(queue, &job.product)
     return solve_triangle(queue, &job.product)

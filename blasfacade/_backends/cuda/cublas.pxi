@@ -124,7 +124,7 @@ cdef class Cublas:
                 shares_in_batches=profiles.shares_in_batches(profile.capability, version),
                 spoils_infinities=True,
                 longest_transpose=profiles.longest_transpose(version),
-                triangle_leaf=512,
+                triangle_leaf=1024,
             )
             self.profile = profile
         return &self.known_limits

@@ -1,7 +1,7 @@
 /* Arguments and tile shapes of the band kernels. */
 #ifndef BLASFACADE_BAND_H
 #define BLASFACADE_BAND_H
-#include "walk.h"
+#include "records.h"
 
 enum {
     BAND_THREADS = 256,
@@ -39,18 +39,6 @@ typedef struct {
     int span, team, pitch;
     const char *halos;
 } BandProduct;
-
-/* A block takes BAND_PANEL columns and `span` of the diagonals from `first` to `end`, `depth` at a
-   time. Its `slot` in `partial` gets the sums along the rows of A, if `straight`, and ends with
-   those down its columns, if `mirrored`, to which a diagonal that is not as stored belongs too. */
-enum { BAND_PANEL = 128 };
-typedef struct {
-    BandProduct job;
-    Walk cells;
-    char *partial;
-    Index first, end;
-    int span, depth, splits, slot, straight, mirrored;
-} BandSums;
 
 /* saved[r length + k] = x[first + r spacing + k], where that is in x, for r < runs. */
 typedef struct {

@@ -21,6 +21,11 @@ template <class T> struct Inverse {
     INLINE T times(T number) const { return power * number * factor; }
 };
 
+// Whether it has all its digits, so that a reciprocal can stand in for division.
+template <class T> INLINE bool is_normal(T a) {
+    return size_of(a) >= (sizeof(Real<T>) == 4 ? 0x1p-125 : 0x1p-1021) && is_finite(a);
+}
+
 template <class T> INLINE T divided(T number, T divisor) {
     if constexpr (is_complex<T>) return Inverse<T>(divisor).times(number);
     else return number / divisor;

@@ -5,16 +5,6 @@
 #include "walk.cuh"
 #include "solve.h"
 
-constexpr int UNROLL_SOLVE = 8, SLEEP_FROM = 2;
-#if 0 // TICKS
-#define TICK_DECL unsigned ticks[3];
-#define TICK(k) ticks[k] = clock();
-#define TICK_END if (thread == 0 && n == 4096 && (top == 1280 || top == 3968)) { unsigned e = clock(); printf("size %d cplx %d: apply %u solve %u post %u\n", int(sizeof(T)), int(is_complex<T>), ticks[1] - ticks[0], ticks[2] - ticks[1], e - ticks[2]); }
-#else
-#define TICK_DECL
-#define TICK(k)
-#define TICK_END
-#endif
 constexpr int COLS = STRIP / STRIP_SHARES;
 
 template <class T, int VECTORS> struct Room {
@@ -52,17 +42,13 @@ template <class T> INLINE void post(T *box, T a) {
     if (is_complex<T>) parts[1] = imag_part(a);
 }
 
-template <class T> INLINE bool is_normal(T a) {
-    return size_of(a) >= (sizeof(Real<T>) == 4 ? 0x1p-125 : 0x1p-1021) && is_finite(a);
-}
-
 // One warp has two rows in each lane. Each step waits for one exchange and two multiplications.
 // Only finite results are right.
 template <class T, class R> INLINE bool substitute_quickly(const R &room, T *exchange, T (&x)[2]) {
     const int lane = threadIdx.x % WARP;
     const T beside = room.beside[lane], inverses[] = {room.inverses[2 * lane], room.inverses[2 * lane + 1]};
     Pack<T, 2> first = room.triangle[0][lane], second = room.triangle[1][lane];
-#pragma unroll UNROLL_SOLVE
+#pragma unroll 8
     for (int pair = 0; pair < WARP; pair++) {
         Pack<T, 2> found = {{x[0], mul_add(beside, x[0], x[1])}};
         if constexpr (sizeof(T) < 16)
@@ -181,7 +167,6 @@ INLINE void solve_strip(const StripSolve &task, Room<T, VECTORS> &room, Index to
 #pragma unroll
     for (int place = 0; place < AHEAD; place++)
         if (place < tiles) fetch(place, place);
-    TICK_DECL
 
 #pragma unroll 1
     for (int left = tiles; left > 0;)
@@ -196,11 +181,10 @@ INLINE void solve_strip(const StripSolve &task, Room<T, VECTORS> &room, Index to
                     for (bool is_first = true; is_missing(x); is_first = false) {
 #if __CUDA_ARCH__ >= 700
                         // Blocks whose turn is far off would crowd out the next one.
-                        if (!is_first && left > SLEEP_FROM) __nanosleep(200);
+                        if (!is_first && left > 2) __nanosleep(200);
 #endif
                         x = collect(box);
                     }
-                TICK(0)
                 known[thread / STRIP / PACKED][thread % STRIP].item[thread / STRIP % PACKED] = x;
             }
             __syncthreads();
@@ -220,7 +204,6 @@ INLINE void solve_strip(const StripSolve &task, Room<T, VECTORS> &room, Index to
     for (int v = 0; v < VECTORS; v++) room.sums[v][share][row] = sums[v];
     __syncthreads();
     if (warp >= vectors) return;
-    TICK(1)
     T x[2];
 #pragma unroll
     for (int r = 0; r < 2; r++) {
@@ -234,9 +217,7 @@ INLINE void solve_strip(const StripSolve &task, Room<T, VECTORS> &room, Index to
         substitute_safely(a, top, rest);
         x[0] = present(rest[0]), x[1] = present(rest[1]);
     }
-    TICK(2)
     if (posts) post(posted, x[0]), post(posted + 1, x[1]);
-    TICK_END
 #pragma unroll
     for (int r = 0; r < 2; r++)
         if (2 * lane + r < rows)

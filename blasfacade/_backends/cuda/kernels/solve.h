@@ -1,4 +1,4 @@
-/* Arguments of the kernels for one large triangular system, dense, packed or banded. */
+/* Arguments of the kernels for one triangular system, dense, packed or banded. */
 #ifndef BLASFACADE_SOLVE_H
 #define BLASFACADE_SOLVE_H
 #include "walk.h"
@@ -28,6 +28,17 @@ typedef struct {
     const int *is_done;
     int groups, by_rows;
 } StripSolve;
+
+/* x = alpha A x, or its inverse's, for a small A and many columns, of which a thread has several. */
+enum { SWEEP_THREADS = 128 };
+#define SWEPT_COLUMNS(order, size) ((order) * (size) < 128 ? 128 / (order) / (size) : 1)
+typedef struct {
+    Lower a;
+    View x;
+    Walk walk; /* of the transpose of x */
+    Scalar alpha;
+    int solve;
+} Sweep;
 
 /* A block cuts its rows into runs. Going up, it has a thread for each column of each run's map. */
 #define RUNS(order) ((order) <= 2 ? 64 : 32)

@@ -54,7 +54,8 @@ template <class T> struct Walker {
         inner = walk.inner.gap - 1 - inner;
     }
 
-    INLINE void fetch(int rows, int cols, int near_offset = 0) const {
+    template <class Visit>
+    INLINE void visit(int rows, int cols, int near_offset, Visit visit_cell) const {
         const int count = quotient((walk.rows_are_inner ? rows : cols) + inner, walk.inner_gap);
         const char *line = far;
         unsigned near_line = near + near_offset;
@@ -66,7 +67,7 @@ template <class T> struct Walker {
             const auto take = [&](int cells) {
 #pragma unroll
                 for (int k = 0; k < cells; k++) {
-                    start_copy<sizeof(T)>(to, from);
+                    visit_cell(to, from);
                     from += walk.inner.far_gap, to += walk.inner.near_gap;
                 }
             };
@@ -76,6 +77,16 @@ template <class T> struct Walker {
             if (count & 2) take(2);
             if (count & 1) take(1);
         }
+    }
+
+    INLINE void fetch(int rows, int cols, int near_offset = 0) const {
+        visit(rows, cols, near_offset, [](unsigned to, auto from) { start_copy<sizeof(T)>(to, from); });
+    }
+
+    INLINE void store(int rows, int cols) const {
+        visit(rows, cols, 0, [](unsigned from, const char *to) {
+            *(T *)to = *static_cast<const T *>(__cvta_shared_to_generic(from));
+        });
     }
 };
 

@@ -3,7 +3,7 @@
 cdef extern from "band.h" nogil:
     enum:
         BAND_THREADS, CELL_BYTES, VECTOR_BYTES, WINDOW_BYTES
-        DIRECT_BAND_THREADS, MAX_IN_PLACE_BAND, BAND_PANEL
+        DIRECT_BAND_THREADS, MAX_IN_PLACE_BAND
         STORED_DIAGONAL, REAL_DIAGONAL, UNIT_DIAGONAL
 
     int WIDE_GROUPS(Index size)
@@ -22,14 +22,6 @@ cdef extern from "band.h" nogil:
         int span, team, pitch
         const char *halos
 
-    ctypedef struct BandSums:
-        BandProduct job
-        Walk cells
-        char *partial
-        Index first, end
-        int span, depth, splits, slot
-        bint straight, mirrored
-
     ctypedef struct BandSave:
         View x
         char *saved
@@ -47,18 +39,17 @@ cdef enum:
     MAX_CUBLAS_ORDER = 511
     MAX_CUBLAS_ORDER_FLOAT32 = 699
     MAX_CUBLAS_REACH = 48
-    # A wide band comes to shared memory in so many bytes of each column at a time.
-    PANEL_RUN_BYTES = 256
-    # Its diagonals are split until each processor has so many blocks, if they keep so many.
-    PANEL_BLOCKS = 24
-    PANEL_DIAGONALS = 64
+    # From about these widths on, a window is too much halo: along the diagonals, or down columns.
+    NARROW_BY_ROWS = 15
+    NARROW_BY_COLUMNS = 20
+    NARROW_FLOAT32_BY_COLUMNS = 30
+    # Longer blocks of a wide band repay their set-up, which matters until columns are this long.
+    SHORT_COLUMN = 520
 
 cdef Kernel NARROW = Kernel("band.cu", "band_narrow", [str(n) for n in range(1, 9)])
 cdef Kernel DIRECT_BAND = Kernel("band_direct.cu", "band_direct")
 cdef Kernel IN_PLACE = Kernel("band_direct.cu", "band_in_place", ["-1", "1"])
 cdef Kernel WIDE = Kernel("band_wide.cu", "band_wide", ["false", "true"])
-cdef Kernel BAND_SUMS = Kernel("band_sums.cu", "band_sums")
-cdef Kernel BAND_FINISH = Kernel("band_sums.cu", "band_finish")
 cdef Kernel SAVE = Kernel("band.cu", "band_save")
 
 
@@ -83,15 +74,16 @@ cdef void describe_band(const Product *job, BandProduct *task) noexcept:
 
 
 cdef bint fit_narrow(BandProduct *task, Index size) noexcept:
-    """Choose the largest window that a block can hold. False if most of it would be halo."""
+    """Choose the largest window that a block can hold. False if too much would be halo."""
     cdef Index width = task.cells.rows, halo = task.behind.reach + task.ahead.reach
+    cdef Index widest = NARROW_BY_COLUMNS if task.walks_down else NARROW_BY_ROWS
+    if width > (NARROW_FLOAT32_BY_COLUMNS if task.walks_down and size == 4 else widest):
+        return False
     cdef Index loads = CELL_BYTES // size, banks = BANK_ROW_BYTES // size
     cdef Index room = WINDOW_BYTES // size // width - banks
     cdef Index longest = min(room, BAND_THREADS * VECTOR_BYTES // size)
     task.team = min(BAND_THREADS // width, longest // loads)
     cdef Index window = task.team * loads
-    if window - halo < SPAN_UNIT:
-        return False
     # This remainder spreads the diagonals that a warp stores at once over all the banks.
     task.pitch = window + ((ceil_div(banks, width) - window) & (banks - 1))
     task.span = (window - halo) // SPAN_UNIT * SPAN_UNIT
@@ -106,36 +98,11 @@ cdef Scratch save(Queue queue, int dtype, BandSave task):
     return saved
 
 
-cdef int wide_band_product(Queue queue, const BandProduct *job) except -1:
-    cdef BandSums task
-    cdef int dtype = job.y.dtype, processors = device_of(queue).processors
-    cdef Index size = item_size(dtype), width = job.cells.rows
-    cdef bint has_diagonal = job.diagonal != STORED_DIAGONAL
-    task.job = job[0]
-    task.job.cells.cols = min(job.cells.cols, job.rows + job.ku)
-    task.straight = not (job.behind.mirrored and job.ahead.mirrored)
-    task.mirrored = job.behind.mirrored or job.ahead.mirrored
-    task.first = has_diagonal and job.ku == 0
-    width -= has_diagonal
-    task.end = task.first + width
-
-    cdef Index panels = ceil_div(task.job.cells.cols, BAND_PANEL)
-    cdef Index depth = (knobs[13] or PANEL_RUN_BYTES) // size
-    task.span = ceil_div(width, max(
-        min((knobs[14] or PANEL_BLOCKS) * processors // panels, width // PANEL_DIAGONALS),
-        min(2 * processors // panels, width // 16), 1,
-    ))
-    task.depth, task.splits = even_part(task.span, min(depth + depth // 4, BAND_PANEL)), ceil_div(width, task.span)
-    task.slot = task.straight * (BAND_PANEL + task.span) + BAND_PANEL * (
-        task.mirrored or has_diagonal
-    )
-    task.cells = walk_of(job.cells, task.depth, BAND_PANEL, BAND_PANEL + 1, 1, BAND_PANEL)
-    cdef Scratch partial = queue.scratch(panels * task.splits * task.slot * size)
-    task.partial = partial.data
-    queue.launch(BAND_SUMS, dtype, 0, panels * task.splits, 1, BAND_PANEL, &task,
-                 (BAND_PANEL + 1) * (3 + task.depth) * size)
-    return queue.launch(BAND_FINISH, dtype, 0, ceil_div(job.y.rows, BAND_THREADS), 1, BAND_THREADS,
-                        &task)
+cdef bint wants_long_blocks(Device device, const BandProduct *task, Index size) noexcept:
+    cdef Index waves = task.y.rows // (WARP * WIDE_GROUPS(size) * 4 * device.processors)
+    if task.cells.rows * size <= SHORT_COLUMN:
+        return waves > 0
+    return waves > 2 and not (task.walks_down and (task.behind.mirrored or task.ahead.mirrored))
 
 
 cdef bint band_product_wins(const Product *job) noexcept:
@@ -161,13 +128,11 @@ cdef int band_product(Queue queue, const Product *job) except -1:
                                 ceil_div(job.y.rows, DIRECT_BAND_THREADS), 1, DIRECT_BAND_THREADS,
                                 &task)
 
-    cdef bint narrow = fit_narrow(&task, item_size(job.dtype))
-    if task.cells.rows > 1 and knobs[11] == 1:
-        return wide_band_product(queue, &task)
-    narrow = narrow and knobs[11] < 2
-    cdef Index outputs = WARP * WIDE_GROUPS(item_size(job.dtype))
-    cdef bint is_long = job.y.rows >= 4 * device_of(queue).processors * outputs and knobs[11] != 3
-    cdef Index blocks = ceil_div(job.y.rows, task.span if narrow else outputs if is_long else WARP)
+    cdef Index size = item_size(job.dtype)
+    cdef bint narrow = fit_narrow(&task, size)
+    cdef bint is_long = wants_long_blocks(device_of(queue), &task, size)
+    cdef Index outputs = task.span if narrow else WARP * (WIDE_GROUPS(size) if is_long else 1)
+    cdef Index blocks = ceil_div(job.y.rows, outputs)
     cdef Index first, halo = task.behind.reach + task.ahead.reach
 
     # In place, a block must not read what another may have written.

@@ -112,13 +112,8 @@ cdef int sweep_items(Queue queue, const Job *job) except -1:
     task.pieces[1] = piece_of(product.a, task.groups.steps[1], n, n)
     task.pieces[1].item_pitch = n * (n + 1) // 2 | 1
     cdef Index size = LARGE_GROUP_BYTES if n * item_size(product.dtype) > 96 else SMALL_GROUP_BYTES
-    cdef int unit = 1
-    if task.groups.steps[1] == 0 and task.cols == 1:  # whole turns of the threads
-        size, unit = knobs[15] or (20 << 10), ITEM_THREADS
-        if n * item_size(product.dtype) > 256:
-            unit //= 2
     cdef Room room = share_room(queue, &task.groups, task.pieces, 2, FIRST_INPUT, size,
-                                ITEM_THREADS, unit)
+                                ITEM_THREADS, 1)
     return queue.launch(SWEEP_ITEMS, product.dtype, max(bits_to_hold(n) - 3, 0),
                         room.groups * task.tiles, 1, ITEM_THREADS, &task, room.size)
 

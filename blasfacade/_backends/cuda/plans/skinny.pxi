@@ -32,11 +32,14 @@ cdef extern from "skinny.h" nogil:
 
 cdef enum:
     SHORT_SUM = 16
+    LONG_SUM = 512  # with less, cuBLAS is about as quick
     SHORT_SIDE = 32
+    LARGE_TRIANGLE = 1024
     # Of shared memory: for y in short sums, and for each of two stages in long ones.
     FACTOR_BYTES = 16 << 10
     STAGE_BYTES = 27 << 10
-    RUN_BYTES = 512  # memory is read quickly in runs this long
+    OUTPUT_BYTES = 8 << 10  # of a block of short sums, at least
+    RUN_BYTES = 1024  # memory is read quickly in runs this long
 
 cdef Kernel SHORT_SUMS = Kernel("short_sums.cu", "short_sums", [
     f"{depth}, {is_tall}" for depth in (2, 4, 8, 12, 16) for is_tall in ("false", "true")
@@ -70,17 +73,22 @@ cdef int short_sums(Queue queue, Skinny job) except -1:
     cdef Index size = item_size(dtype), m = job.out.rows, n = job.out.cols, k = job.x.cols
     cdef int bucket = 0 if k <= 2 else ceil_div(k, 4), depth = max(4 * bucket, 2)
     cdef Index rows = HELD_ROWS(depth, size) * SHORT_THREADS, pitch = SHORT_PITCH(depth, size)
-    cdef bint is_tall = m >= 4 * rows and ceil_div(m, rows) * ceil_div(n, 8) >= processors
+    cdef bint is_tall = 4 * ceil_div(m, rows) * rows <= 5 * m and (
+        ceil_div(m, rows) * ceil_div(n, 8) >= processors
+    )
     if not is_tall:
         # Pairs of lanes that load the same row of y do so in half the time.
-        rows = min(m + (m & 1) * (depth * size > 32), 2 * WARP)
+        rows = even_part(m, SHORT_THREADS)
+        rows = ceil_div(rows, 8) * 8 if rows < m else rows + (rows & 1) * (depth * size > 32)
     task.lanes, task.lines = divisor(rows), 1 if is_tall else SHORT_THREADS // rows
     task.blocks_down = ceil_div(m, rows)
 
     # Memory is quickest with small blocks, but each must repay loading its rows of x.
-    cdef Index cols = (knobs[0] or FACTOR_BYTES) * (1 + (depth > 8)) // (pitch * size)
-    if is_tall:
-        cols = depth * (1 + (depth >= 8)) * (1 + is_host(&job.beta, 0)) * (knobs[1] or 4) // 4
+    cdef bint only_writes = is_host(&job.beta, 0)
+    cdef Index cols = depth * (1 + only_writes * (1 + 2 * (depth > 8)))
+    if not is_tall:
+        cols = FACTOR_BYTES * (1 + (depth > 8)) // (pitch * size)
+        cols = min(cols, OUTPUT_BYTES * (1 + only_writes) * (1 + (depth > 4)) // (rows * size))
     cols = min(cols, n * task.blocks_down // (2 * processors))
     cdef Index unit = 8 * task.lines if cols >= 16 * task.lines else task.lines
     task.cols = n if is_tall and n <= SHORT_SUM else min(max(cols // unit, 1) * unit, n)
@@ -124,7 +132,7 @@ cdef int long_sums(Queue queue, Skinny job) except -1:
     cdef int tile = cheapest_tile(m if m <= SHORT_SIDE else 96, n, task.triangle)
     if m > SHORT_SIDE:
         task.rows = min(m, LONG_THREADS // ceil_div(n, tile) * tile, (
-            (knobs[4] or SHORT_SIDE) if lies_by_rows(&job.x) else (knobs[3] or RUN_BYTES) // size
+            (16 if size == 4 else SHORT_SIDE) if lies_by_rows(&job.x) else RUN_BYTES // size
         ))
     cdef Index blocks = ceil_div(m, task.rows), tiles = tiles_in(task.rows, n, tile, task.triangle)
     task.tiles, task.tiles_down = divisor(tiles), divisor(ceil_div(task.rows, tile))
@@ -134,7 +142,7 @@ cdef int long_sums(Queue queue, Skinny job) except -1:
 
     # A small job is spread over all the processors. Odd runs keep threads to different banks.
     cdef Index lines = task.rows + (0 if is_square else n)
-    cdef Index depth = min((knobs[2] or STAGE_BYTES) // (size * lines) - 1, k,
+    cdef Index depth = min(STAGE_BYTES // (size * lines) - 1, k,
                            max(k * blocks // processors, LONG_THREADS))
     task.ways = min(LONG_THREADS // tiles, depth)
     task.run = ceil_div(k, task.ways) | 1 if depth == k else (depth // task.ways - 1) | 1
@@ -142,7 +150,7 @@ cdef int long_sums(Queue queue, Skinny job) except -1:
     task.pitch = spread_pitch(task.depth, min(task.rows, n) if m <= SHORT_SIDE else m, size)
     # An odd tile's lines then leave room in the banks for the ways that share a warp.
     cdef Index banks = BANK_ROW_BYTES // size, down = task.tiles_down.value
-    if tile == 3 and 1 < down < banks and not knobs[16]:
+    if tile == 3 and 1 < down < banks:
         task.pitch = task.depth | 1
         while (tile * task.pitch - task.run * ((banks // down - 1) | 1)) % banks:
             task.pitch += 2
@@ -152,7 +160,7 @@ cdef int long_sums(Queue queue, Skinny job) except -1:
 
     cdef Index steps = ceil_div(k, task.depth)
     if steps > 3:
-        task.splits = max(min((knobs[5] or LONG_BLOCKS) * processors // blocks, steps), 1)
+        task.splits = max(min(LONG_BLOCKS * processors // blocks, steps), 1)
     cdef Index room = max((1 + (steps > task.splits)) * task.stage_size, LONG_THREADS * tile * tile)
     if task.splits > 1 or job.terms == 2:
         partial = queue.scratch(task.splits * m * n * size)
@@ -168,6 +176,11 @@ cdef int long_sums(Queue queue, Skinny job) except -1:
 
 cdef int skinny_product(Queue queue, const Job *job) except -1:
     cdef Skinny described = describe_skinny(job)
+    cdef Update outer
+    if described.x.cols == 1 and described.triangle == FULL and is_host(&described.beta, 1):
+        outer = Update(described.out.dtype, 1, general_matrix(described.out), described.x,
+                       described.y, described.alpha, described.beta)
+        return dense_update(queue, &outer)
     if described.x.cols <= SHORT_SUM:
         return short_sums(queue, described)
     return long_sums(queue, described)
@@ -181,11 +194,29 @@ cdef bint is_skinny(const Job *job) noexcept:
 
 
 cdef bint skinny_wins(const Job *job) noexcept:
-    return True
+    """In double precision cuBLAS has matrix units, and catches up at half the width."""
+    cdef Skinny described = describe_skinny(job)
+    cdef const View *out = &described.out
+    cdef Index k = described.x.cols, size = item_size(out.dtype)
+    cdef Index narrow = min(out.rows, out.cols), wide = max(out.rows, out.cols)
+    cdef bint is_double = not is_single(out.dtype)
+    if described.triangle != FULL and job.update.a.structure != GENERAL:
+        return k >= 8 * wide if k > SHORT_SUM else described.terms == 1 and wide >= LARGE_TRIANGLE
+    if k <= SHORT_SUM:
+        if narrow <= SHORT_SIDE:
+            return True
+        if k == 1:
+            return is_host(&described.beta, 1) or described.triangle != FULL
+        return not is_double or k <= SHORT_SUM // 2 or is_host(&described.beta, 0)
+    if wide <= SHORT_SIDE:
+        return k >= LONG_SUM and not (
+            is_double and narrow * wide > 200 and k * (narrow + wide) * size > 8 << 20
+        )
+    return k >= LONG_SUM and narrow <= (8 if not is_double else 4 if size == 8 else 2)
 
 
 cdef int multiply_columns(Queue queue, const Product *job) except -1:
-    """A small triangle on very many columns is a batch of them that shares it."""
+    """A small symmetric matrix on very many columns is a batch of them that shares it."""
     cdef Job batch
     cdef Index size = item_size(job.dtype)
     cdef int role

@@ -1,10 +1,11 @@
-# One large triangular system, in any storage.
+# One triangular system: large and in any storage, or small with many right sides.
 
 cdef extern from "solve.h" nogil:
     enum:
-        STRIP, STRIP_THREADS, STRIP_VECTORS, SCAN_THREADS
+        STRIP, STRIP_THREADS, STRIP_VECTORS, SCAN_THREADS, SWEEP_THREADS
 
     Index STRIP_ROOM(int vectors)
+    int SWEPT_COLUMNS(int order, Index size)
     int RUNS(int order)
 
     ctypedef struct Lower:
@@ -21,6 +22,13 @@ cdef extern from "solve.h" nogil:
         const int *is_done
         int groups
         bint by_rows
+
+    ctypedef struct Sweep:
+        Lower a
+        View x
+        Walk walk
+        Scalar alpha
+        bint solve
 
     ctypedef struct Scan:
         View band
@@ -48,6 +56,9 @@ cdef enum:
     HEADER_BYTES = 256  # for a counter or a flag, so that what follows it is aligned
 
 cdef Kernel SOLVE_STRIPS = Kernel("solve.cu", "solve_strips", ["1", "STRIP_VECTORS"])
+cdef Kernel SWEEP_COLUMNS = Kernel("sweep.cu", "sweep_columns", [
+    f"{order}, {staged}" for order in (4, 8, 16, 32) for staged in ("false", "true")
+])
 cdef Kernel SCAN_UP = Kernel("scan.cu", "scan_up", ["1", "2", "4", "8"])
 cdef Kernel SCAN_DOWN = Kernel("scan.cu", "scan_down", ["1", "2", "4", "8"])
 
@@ -75,6 +86,20 @@ cdef Lower as_lower(const Matrix *a, View *x) noexcept:
     return lower
 
 
+cdef int sweep_columns(Queue queue, const Product *job) except -1:
+    """It multiplies as well as solves."""
+    cdef Sweep task
+    cdef Index n = job.a.rows, size = item_size(job.dtype)
+    cdef int bucket = max(bits_to_hold(n) - 2, 0), order = 4 << bucket
+    cdef int cols = SWEPT_COLUMNS(order, size) * SWEEP_THREADS
+    cdef bint staged = n > 1 and not lies_by_rows(&job.y)
+    task.x, task.alpha, task.solve = job.y, job.alpha, job.solve
+    task.a = as_lower(&job.a, &task.x)
+    task.walk = walk_of(transposed(task.x), cols, n, n | 1, 1, SWEEP_THREADS)
+    return queue.launch(SWEEP_COLUMNS, job.dtype, 2 * bucket + staged, ceil_div(job.y.cols, cols),
+                        1, SWEEP_THREADS, &task, (order * (order + 1) + staged * cols * (n | 1)) * size)
+
+
 cdef int launch_strips(Queue queue, StripSolve *task, Index blocks) except -1:
     cdef int dtype = task.x.dtype, vectors = 1 if task.x.cols == 1 else STRIP_VECTORS
     task.by_rows = task.a.row_bend or not task.a.col_bend and lies_by_rows(&task.a.cells)
@@ -91,7 +116,7 @@ cdef int solve_triangle(Queue queue, const Product *job) except -1:
     cdef Index strips = ceil_div(x.rows, STRIP)
     if job.a.storage == BAND and a.reach <= MAX_SCAN_REACH and x.rows >= MIN_SCAN_ORDER:
         return scan_band(queue, &task)
-    if strips <= (knobs[6] or LONE_STRIPS):
+    if strips <= LONE_STRIPS:
         return launch_strips(queue, &task, task.groups)
     cdef Index size = HEADER_BYTES + x.rows * x.cols * item_size(job.dtype)
     cdef Scratch scratch = queue.scratch(size)
@@ -110,7 +135,7 @@ cdef int scan_band(Queue queue, StripSolve *task) except -1:
     cdef int order = 1 << variant, runs = RUNS(order), threads = runs * (order + 1), top = 0, k
     cdef Index n = task.x.rows, size = item_size(dtype)
     cdef Index state_bytes = 2 * size * order, maps_bytes = threads * state_bytes
-    cdef Index run = min((knobs[7] or SCAN_BYTES) // (runs * (reach + 2) * size),
+    cdef Index run = min(SCAN_BYTES // (runs * (reach + 2) * size),
                          n // (runs * device_of(queue).processors))
     cdef Scan scan
     memset(&scan, 0, sizeof(scan))
@@ -152,7 +177,3 @@ cdef int scan_band(Queue queue, StripSolve *task) except -1:
     task.b, task.is_done = scan.saved, scan.is_right
     task.b.conj = band.conj
     return launch_strips(queue, task, 1)
-
-
-cdef bint solve_wins(const Product *job) noexcept:
-    return True

@@ -114,7 +114,7 @@ cdef int triangle_product(Queue queue, const Product *job) except -1:
     if n < MIN_TALL_PANELS * PIECE_ROWS(shape, size):
         shape = SHORT_PIECE
     cdef Index height = PIECE_ROWS(shape, size), vectors = even_part(cols, TRIANGLE_VECTORS)
-    task.side = height * ceil_div(n, (knobs[10] or MAX_PANELS >> several) * height)
+    task.side = height * ceil_div(n, (MAX_PANELS >> several) * height)
     task.panels = ceil_div(n, task.side)
     cdef int variant = 3 * (2 * several + (shape != SHORT_PIECE)) + (2 if mirrored else transposed)
 
