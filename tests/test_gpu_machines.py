@@ -29,7 +29,7 @@ def test_one_unusable_gpu_does_not_hide_the_others(monkeypatch, capsys):
     def inspect_gpu(number):
         if number == 0:
             raise bf.BackendError("it fell off the bus")
-        return "Second", profiles.Profile(86, 86, 1 << 20, True)
+        return "Second", profiles.Profile(86, 86, 1 << 20, True, 1e12)
 
     monkeypatch.setattr(_config.cuda, "inspect_gpu", inspect_gpu)
     monkeypatch.setattr(_config.cuda, "device_count", lambda: 2)

@@ -20,7 +20,6 @@ cdef class Queue:
 
     cdef int launch(self, Kernel kernel, int dtype, int variant, Index blocks_x, Index blocks_y,
                     int threads, const void *argument, Index shared_bytes=*) except -1
-    cdef int set_all_bits(self, void *data, Index size) except -1
     cdef Scratch scratch(self, Index size)
     cdef bint is_capturing(self) noexcept
     cdef int synchronize(self) except -1

@@ -9,7 +9,7 @@ from cpython.pythread cimport (
     PyThread_release_lock,
     PyThread_type_lock,
 )
-from libc.limits cimport INT_MAX, UINT_MAX, ULLONG_MAX
+from libc.limits cimport INT_MAX, ULLONG_MAX
 from libc.string cimport memcpy, memset
 
 from blasfacade._backends.backend cimport *
@@ -32,14 +32,6 @@ include "queue.pxi"
 include "cublas.pxi"
 include "offload.pxi"
 include "lifetimes.pxi"
-cdef Index knobs[32]  # KNOBS
-
-
-def set_knobs(given):
-    for k in range(32):
-        knobs[k] = given.get(k, 0)
-
-
 include "plans/walks.pxi"
 include "plans/maps.pxi"
 include "plans/reductions.pxi"
@@ -110,7 +102,8 @@ cdef class CudaBackend(Backend):
         if job.batch.axes:
             as_one_product(job, &whole)
             job = &whole
-        return run_plan(self.queue, job)
+        cdef int plan = plan_for(self.device, job)
+        return self.run_as_it_lies(job) if plan == BY_HALVES else run_plan(self.queue, plan, job)
 
     cdef int run_batch(self, const Job *job, bint vendor_only) except -1:
         cdef Job part

@@ -2,36 +2,59 @@
 
 cdef enum:
     NO_PLAN, BY_KIND, BY_DENSE, BY_TRIANGLE, BY_BAND, BY_SKINNY, BY_COLUMNS, BY_SWEEP, BY_STRIPS
+    BY_HALVES
 
 cdef enum:
     # Our kernels take a large triangle on up to so many columns, a few at a time.
     MAX_MULTIPLIED_COLUMNS = 64
     MAX_SOLVED_COLUMNS = 256
-    MANY_ITEMS = 1 << 18
+    MANY_ITEMS = 1 << 18  # from here on, a small symmetric matrix is quicker as a batch
+    # A triangle of up to this order is halved into sweeps and products, if it has so many columns.
+    MAX_HALVED_ORDER = 128
+    MANY_COLUMNS_TO_HALVE = 1 << 15
+    # cuBLAS's trmm starts sooner than a sweep.
+    MANY_COLUMNS_TO_SWEEP = 1 << 14
+    # One launch of the kernel for batches beats a gemm between two copies.
+    SMALL_GEMMTR_ORDER = 512
+    SMALL_GEMMTR_TERMS = 64
+    # Beyond this order, the tiles of a triangle keep cuBLAS's syrk busy.
+    MAX_HALVED_UPDATE = 512
+
+
+cdef inline bint has_tiny_rows(const Matrix *a) noexcept:
+    """The kernels for gemv would have too few bytes in flight."""
+    return a.cells.dtype == FLOAT32 and a.cols <= 2 and a.rows >= 1 << 20
 
 
 cdef int plan_for(Device device, const Job *job) noexcept:
-    """Level 3 and the solves need more shared memory than an unmeasured GPU may have."""
+    """Level 3 and the solves may need more shared memory than an unmeasured GPU has."""
     if job.kind != PRODUCT and job.kind != UPDATE:
         return BY_KIND
     cdef const Matrix *a = matrix_in(job)
     cdef const Product *product = &job.product
-    cdef bint solves = job.kind == PRODUCT and product.solve
+    cdef bint is_small, solves = job.kind == PRODUCT and product.solve
     if not solves and not is_level3(job):
         if a.storage == BAND:
             return BY_BAND
         if a.structure == GENERAL:
-            return BY_DENSE
+            return BY_SKINNY if job.kind == PRODUCT and has_tiny_rows(a) else BY_DENSE
         return BY_TRIANGLE if is_walkable_triangle(a) else NO_PLAN
     if not device.is_measured:
         return NO_PLAN
     if job.kind == UPDATE or a.structure == GENERAL:
-        return BY_SKINNY if is_skinny(job) else NO_PLAN
+        if is_skinny(job):
+            return BY_SKINNY
+        is_small = a.rows <= SMALL_GEMMTR_ORDER and job.update.x.cols <= SMALL_GEMMTR_TERMS
+        return BY_KIND if job.kind == UPDATE and a.structure == GENERAL and is_small else NO_PLAN
     if a.rows <= MAX_SYSTEM and product.y.cols > 2 * TRIANGLE_VECTORS:
         return BY_SWEEP if a.structure == TRIANGULAR else BY_COLUMNS
+    if a.structure == TRIANGULAR and a.rows <= MAX_HALVED_ORDER and (
+        product.y.cols >= MANY_COLUMNS_TO_HALVE
+    ):
+        return BY_HALVES
     if solves:
         return BY_STRIPS if product.y.cols <= MAX_SOLVED_COLUMNS else NO_PLAN
-    cdef Index most = MAX_MULTIPLIED_COLUMNS if a.structure == TRIANGULAR else 2 * TRIANGLE_VECTORS
+    cdef Index most = MAX_MULTIPLIED_COLUMNS if a.structure == TRIANGULAR else 4 * TRIANGLE_VECTORS
     return BY_TRIANGLE if product.y.cols <= most and is_walkable_triangle(a) else NO_PLAN
 
 
@@ -42,8 +65,6 @@ cdef bint plan_wins(Device device, int plan, const Job *job) noexcept:
         return band_product_wins(&job.product)
     if plan == NO_PLAN or not device.is_measured:
         return False
-    if knobs[8]:
-        return True
     if plan == BY_DENSE and job.kind == PRODUCT:
         return dense_product_wins(device, &job.product)
     if plan == BY_DENSE:
@@ -53,12 +74,17 @@ cdef bint plan_wins(Device device, int plan, const Job *job) noexcept:
     cdef const Product *product = &job.product
     if plan == BY_COLUMNS:
         return product.y.cols >= MANY_ITEMS
+    if plan == BY_SWEEP:
+        return product.solve or product.y.cols >= MANY_COLUMNS_TO_SWEEP
     if plan != BY_TRIANGLE or job.kind == UPDATE:
         return True
     # Each pass over the matrix takes a few columns. cuBLAS's trmm is far slower than its symm.
     if product.a.structure == TRIANGULAR:
         return product.y.cols <= max(16, product.a.rows // 32)
-    return product.y.cols <= TRIANGLE_VECTORS * (1 + is_single(product.dtype))
+    cdef bint is_large = product.a.rows > 1024
+    if is_single(product.dtype):
+        return product.y.cols <= TRIANGLE_VECTORS * (4 if is_large else 2)
+    return product.y.cols <= TRIANGLE_VECTORS * (1 if is_large else 2)
 
 
 cdef bint halving_wins(Device device, const Job *job) noexcept:
@@ -66,16 +92,17 @@ cdef bint halving_wins(Device device, const Job *job) noexcept:
     cdef const Update *update = &job.update
     if job.kind != UPDATE or job.batch.axes or not device.is_measured:
         return False
-    if update.rank == 2 and update.alpha.device != NULL:  # its conjugate cannot be passed
-        return False
-    return update.a.rows <= 512 and update.x.cols >= update.rank * max(2048, 16 * update.a.rows)
+    if update.rank == 2 and update.alpha.device != NULL and is_complex(update.dtype):
+        return False  # its conjugate could not be passed
+    cdef Index n = update.a.rows
+    return n <= MAX_HALVED_UPDATE and update.x.cols >= update.rank * max(2 * LONG_SUM, 12 * n)
 
 
 cdef inline bint is_ours(Device device, const Job *job) noexcept:
     return plan_wins(device, plan_for(device, job), job)
 
 
-cdef int run_plan(Queue queue, const Job *job) except -1:
+cdef int run_plan(Queue queue, int plan, const Job *job) except -1:
     if job.kind == MAP:
         return run_map(queue, &job.map)
     if job.kind == REDUCTION:
@@ -86,7 +113,6 @@ cdef int run_plan(Queue queue, const Job *job) except -1:
         return ship(queue, &job.transfer)
     if job.kind == CUSTOM:
         return job.custom.on_gpu(job.custom.record, <void *>queue)
-    cdef int plan = plan_for(device_of(queue), job)
     if plan == BY_KIND:
         return launch_items(queue, job)
     if plan == BY_SKINNY:

@@ -48,7 +48,6 @@ cdef struct Driver:
     int (*pointer_attribute)(int *, int, size_t) noexcept nogil
     int (*allocate_pinned)(char **, size_t, unsigned) noexcept nogil
     int (*copy)(void *, const void *, size_t, Handle) noexcept nogil
-    int (*set_words)(void *, unsigned, size_t, Handle) noexcept nogil
     int (*copy_2d)(const Copy2D *, Handle) noexcept nogil
     int (*create_stream)(Handle *, unsigned) noexcept nogil
     int (*stream_id)(Handle, unsigned long long *) noexcept nogil
@@ -72,6 +71,8 @@ cdef enum:
     PROCESSOR_COUNT = 16
     CAPABILITY_MAJOR = 75
     CAPABILITY_MINOR = 76
+    MEMORY_KILOHERTZ = 36
+    MEMORY_BITS = 37
     CACHE_SIZE = 38
     HAS_POOLS = 115
     DYNAMIC_SHARED_LIMIT = 8
@@ -121,7 +122,6 @@ cdef int bind_all(library) except -1:
     bind(library, &driver.pointer_attribute, "cuPointerGetAttribute")
     bind(library, &driver.allocate_pinned, "cuMemHostAlloc")
     bind(library, &driver.copy, "cuMemcpyAsync")
-    bind(library, &driver.set_words, "cuMemsetD32Async")
     bind(library, &driver.copy_2d, "cuMemcpy2DAsync_v2")
     bind(library, &driver.create_stream, "cuStreamCreate")
     bind(library, &driver.stream_id, "cuStreamGetId")
@@ -196,7 +196,10 @@ def inspect_gpu(int number):
     check(driver.device_name(name, sizeof(name), number), "describe the GPU")
     capability = 10 * attribute(number, CAPABILITY_MAJOR) + attribute(number, CAPABILITY_MINOR)
     cache_bytes, has_pools = attribute(number, CACHE_SIZE), attribute(number, HAS_POOLS) != 0
-    return name.decode(), profiles.Profile(capability, capability, cache_bytes, has_pools)
+    # Two transfers to a cycle.
+    bandwidth = 2e3 * attribute(number, MEMORY_KILOHERTZ) * attribute(number, MEMORY_BITS) / 8
+    profile = profiles.Profile(capability, capability, cache_bytes, has_pools, bandwidth)
+    return name.decode(), profile
 
 
 @cython.final
@@ -206,7 +209,7 @@ cdef class Device:
     cdef int number, processors
     cdef Handle context, pool, offload_stream
     cdef readonly object profile
-    cdef bint is_measured, has_pools
+    cdef bint is_measured, has_pools, has_fast_memory
     cdef Index cache_bytes
     cdef dict functions_by_architecture
     cdef list functions  # loaded kernels, by slot
@@ -235,6 +238,7 @@ cdef class Device:
     def take_profile(self, profile):
         self.profile, self.is_measured = profile, profile.is_measured
         self.has_pools, self.cache_bytes = profile.has_pools, profile.cache_bytes
+        self.has_fast_memory = profile.has_fast_memory
         self.functions = self.functions_by_architecture.setdefault(profile.architecture, [])
 
     @property

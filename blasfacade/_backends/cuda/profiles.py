@@ -14,6 +14,7 @@ class Profile(NamedTuple):
     architecture: int  # that kernels are compiled for
     cache_bytes: int
     has_pools: bool
+    bandwidth: float  # of its memory, in bytes a second
     cublas: Version | None = None  # None for the one that is installed
 
     @property
@@ -24,6 +25,11 @@ class Profile(NamedTuple):
     def is_measured(self) -> bool:
         """If not, the package's kernels only do what cuBLAS cannot."""
         return self.capability in MEASURED
+
+    @property
+    def has_fast_memory(self) -> bool:
+        """This tells an H200 from an H100."""
+        return self.bandwidth > 4e12
 
 
 def shares_in_batches(capability: int, cublas: Version) -> bool:

@@ -110,13 +110,6 @@ cdef class Queue:
             check(status, f"launch {kernel.names[instance]}")
         return 0
 
-    cdef int set_all_bits(self, void *data, Index size) except -1:
-        cdef Device device = device_of(self)
-        with nogil:
-            visit = device.enter()
-            status = device.leave(visit, driver.set_words(data, UINT_MAX, size // 4, self.stream))
-        return check(status, "fill scratch memory")
-
     cdef Scratch scratch(self, Index size):
         cdef StreamScratch scratch = StreamScratch.__new__(StreamScratch)
         cdef Device device = device_of(self)

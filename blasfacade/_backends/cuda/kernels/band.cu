@@ -1,4 +1,4 @@
-// General, Hermitian and triangular band products.
+// General, Hermitian and triangular products with a narrow band.
 #include "band.cuh"
 
 INLINE int clamp(Index value, int limit) { return value < 0 ? 0 : value > limit ? limit : value; }

@@ -7,14 +7,12 @@ enum {
     BAND_THREADS = 256,
     DIRECT_BAND_THREADS = 128,
     MAX_IN_PLACE_BAND = 1024, /* the order that one block can take, with a thread for each row */
-    CELL_BYTES = 96,   /* of a narrow band that each thread brings to shared memory */
+    CELL_BYTES = 96,   /* of the band that a thread loads at once */
     VECTOR_BYTES = 32, /* likewise of x, at most */
     WINDOW_BYTES = BAND_THREADS * CELL_BYTES + 2048 /* leaves room for gaps between diagonals */
 };
-/* For a wide band of elements of `size` bytes: the cells that a thread loads at once, and the
-   outputs that it has a share in if the band is long. */
-#define WIDE_LOADS(size) ((size) == 4 ? 24 : 96 / (size))
-#define WIDE_GROUPS(size) ((size) == 4 ? 8 : 32 / (size))
+/* The outputs that a thread has a share in, if a wide band of elements of that size is long. */
+#define WIDE_GROUPS(size) (32 / (size))
 
 enum { STORED_DIAGONAL, REAL_DIAGONAL, UNIT_DIAGONAL };
 

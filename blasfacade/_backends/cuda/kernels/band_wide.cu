@@ -8,7 +8,7 @@ constexpr int SHARES = BAND_THREADS / WARP;
 template <class T, int GROUPS, bool EDGE>
 INLINE void sum_terms(const BandProduct &job, const BandSide &side, Index from, Index count,
                       T (&parts)[SHARES][GROUPS * WARP + 4]) {
-    constexpr int BATCH = WIDE_LOADS(int(sizeof(T))) / GROUPS < 8 ? WIDE_LOADS(int(sizeof(T))) / GROUPS : 8;
+    constexpr int FITTING = CELL_BYTES / sizeof(T) / GROUPS, BATCH = FITTING < 8 ? FITTING : 8;
     // Neighbouring threads read neighbouring cells: of one output, one column of A or one diagonal.
     const bool one_output = job.walks_down && side.mirrored;
     const bool one_column = job.walks_down && !side.mirrored;

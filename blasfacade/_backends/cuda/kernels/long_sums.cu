@@ -25,7 +25,8 @@ __global__ void __launch_bounds__(LONG_THREADS, LONG_BLOCKS) long_sums(const Lon
     const Index leap = Index(task.splits) * task.depth;
     const int rows = min(clipped(job.out.rows - top), task.rows), cols = job.out.cols;
     Walker<T> x(task.x, room, top, origin), y(task.y, room + task.y_start, 0, origin);
-    const Index x_leap = leap * job.x.col_step * sizeof(T), y_leap = leap * job.y.col_step * sizeof(T);
+    const Index x_leap = leap * job.x.col_step * sizeof(T);
+    const Index y_leap = leap * job.y.col_step * sizeof(T);
     const auto fetch = [&](Index remaining, int stage) {
         const int depth = min(remaining, Index(task.depth));
         x.fetch(rows, depth, stage * sizeof(T));
@@ -89,9 +90,8 @@ __global__ void __launch_bounds__(LONG_THREADS, LONG_BLOCKS) long_sums(const Lon
     for (int half; ways > 16; ways = half) {
         half = (ways + 1) / 2;
 #pragma unroll
-        for (int e = 0; e < TILE * TILE; e++)
-            if (way + half < ways)
-                own[e * LONG_THREADS] = own[e * LONG_THREADS] + own[e * LONG_THREADS + half * tiles];
+        for (int k = 0; k < TILE * TILE * LONG_THREADS; k += LONG_THREADS)
+            if (way + half < ways) own[k] = own[k] + own[k + half * tiles];
         __syncthreads();
     }
 #pragma unroll 1

@@ -24,6 +24,8 @@ template <class T, int ORDER> struct AffineMap {
         for (int j = 0; j < ORDER; j++)
 #pragma unroll
             for (int i = 0; i < ORDER; i++) image.x[i].add_product(columns[j].x[i], state.x[j]);
+#pragma unroll
+        for (int i = 0; i < ORDER; i++) image.x[i].normalize();
         return image;
     }
 };
@@ -109,9 +111,10 @@ template <class T, int ORDER> INLINE bool multiply_up(AffineMap<T, ORDER> *maps)
     return is_tame;
 }
 
-// Brings a block's rows, and the `more` after them, to shared memory. Cells left of the matrix are 0.
+// Brings a block's rows, and the `more` after them, to shared memory. Cells outside A are 0.
 template <class T, int ORDER>
-INLINE void fetch_rows(const Rows<T, ORDER> &rows, const View &side, Index top, int height, int more) {
+INLINE void fetch_rows(const Rows<T, ORDER> &rows, const View &side, Index top, int height,
+                       int more) {
     const Scan &task = rows.task;
     const int skipped = top ? 0 : task.reach, thread = threadIdx.x;
     T *const cells = rows.right + task.pitch;
@@ -127,7 +130,8 @@ INLINE void fetch_rows(const Rows<T, ORDER> &rows, const View &side, Index top, 
 }
 
 // A conjugated band is left as it is: the two sides are conjugated instead.
-template <class T> INLINE void store_rows(const View &side, Index top, int height, T *right, bool conj) {
+template <class T>
+INLINE void store_rows(const View &side, Index top, int height, T *right, bool conj) {
     T *to = at<T>(side, top + threadIdx.x);
 #pragma unroll 4
     for (int i = threadIdx.x; i < height; i += blockDim.x, to += blockDim.x * side.row_step)

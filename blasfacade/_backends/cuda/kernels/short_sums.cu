@@ -3,13 +3,15 @@
 #include "skinny.h"
 #include "walk.cuh"
 
-template <class T, int DEPTH, bool IS_TALL>
-constexpr int HELD_BYTES = (IS_TALL ? HELD_ROWS(DEPTH, int(sizeof(T))) : 1) * DEPTH * sizeof(T);
-template <class T, int DEPTH, bool IS_TALL>
-constexpr int SHORT_BLOCKS = HELD_BYTES<T, DEPTH, IS_TALL> <= 64 ? 7 : HELD_BYTES<T, DEPTH, IS_TALL> <= 128 ? 5 : 4;
+constexpr int blocks_with_registers_for(int depth, int size, bool is_tall) {
+    const int held_bytes = (is_tall ? HELD_ROWS(depth, size) : 1) * depth * size;
+    return held_bytes <= 64 ? 7 : held_bytes <= 128 ? 5 : 4;
+}
 
 template <class T, int DEPTH, bool IS_TALL>
-__global__ void __launch_bounds__(SHORT_THREADS, SHORT_BLOCKS<T, DEPTH, IS_TALL>) short_sums(const ShortSums task) {
+__global__ void
+__launch_bounds__(SHORT_THREADS, blocks_with_registers_for(DEPTH, sizeof(T), IS_TALL))
+short_sums(const ShortSums task) {
     constexpr int SIZE = sizeof(T), ROWS = IS_TALL ? HELD_ROWS(DEPTH, SIZE) : 1;
     constexpr int FITTING = 64 / SIZE / ROWS, BATCH = FITTING < 8 ? FITTING : 8;
     constexpr int PITCH = SHORT_PITCH(DEPTH, SIZE), PACKED = DEPTH < WIDEST<T> ? DEPTH : WIDEST<T>;
@@ -75,10 +77,12 @@ __global__ void __launch_bounds__(SHORT_THREADS, SHORT_BLOCKS<T, DEPTH, IS_TALL>
 #pragma unroll
                 for (int r = 0; r < ROWS; r++)
                     if (exists(c, r)) sums[c][r] = *moved(next, r * down);
-            if (is_complex<T> ? conj || !equals(beta, 1) : true)
+            if (!is_complex<T> || conj || !equals(beta, 1))
 #pragma unroll
-                for (int e = 0; e < BATCH * ROWS; e++)
-                    sums[e / ROWS][e % ROWS] = conj_if(conj, scaled(beta, sums[e / ROWS][e % ROWS]));
+                for (int e = 0; e < BATCH * ROWS; e++) {
+                    T &sum = sums[e / ROWS][e % ROWS];
+                    sum = conj_if(conj, scaled(beta, sum));
+                }
         }
 #pragma unroll
         for (int c = 0; c < BATCH; c++, column = moved(column, along), factors += lines * PITCH) {

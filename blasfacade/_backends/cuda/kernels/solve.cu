@@ -46,7 +46,8 @@ template <class T> INLINE void post(T *box, T a) {
 // Only finite results are right.
 template <class T, class R> INLINE bool substitute_quickly(const R &room, T *exchange, T (&x)[2]) {
     const int lane = threadIdx.x % WARP;
-    const T beside = room.beside[lane], inverses[] = {room.inverses[2 * lane], room.inverses[2 * lane + 1]};
+    const T beside = room.beside[lane];
+    const T inverses[] = {room.inverses[2 * lane], room.inverses[2 * lane + 1]};
     Pack<T, 2> first = room.triangle[0][lane], second = room.triangle[1][lane];
 #pragma unroll 8
     for (int pair = 0; pair < WARP; pair++) {
@@ -225,8 +226,16 @@ INLINE void solve_strip(const StripSolve &task, Room<T, VECTORS> &room, Index to
                 equals(alpha, 0) ? T{} : conj_if(conj, x[r]);
 }
 
-template <class T, int VECTORS>
+template <class T> __global__ void empty_mailbox(const Emptying task) {
+    if (task.is_done && *task.is_done) return;
+    const int threads = gridDim.x * blockDim.x;
+    for (Index k = blockIdx.x * blockDim.x + threadIdx.x; k < task.count; k += threads)
+        task.words[k] = -1;
+}
+
+template <class T, bool SEVERAL>
 __global__ void __launch_bounds__(STRIP_THREADS, 1) solve_strips(const StripSolve task) {
+    constexpr int VECTORS = SEVERAL ? STRIP_VECTORS(sizeof(T)) : 1;
     static_assert(sizeof(Room<T, VECTORS>) <= STRIP_ROOM(VECTORS) * sizeof(T));
     __shared__ unsigned long long ticket;
     if (task.is_done && *task.is_done) return;

@@ -12,7 +12,8 @@ typedef struct {
 } Lower;
 
 /* A block finds the unknowns of a STRIP of rows, with STRIP_SHARES threads for each row. */
-enum { STRIP = 64, STRIP_SHARES = 8, STRIP_THREADS = STRIP * STRIP_SHARES, STRIP_VECTORS = 4 };
+enum { STRIP = 64, STRIP_SHARES = 8, STRIP_THREADS = STRIP * STRIP_SHARES };
+#define STRIP_VECTORS(size) ((size) == 16 ? 2 : 4)
 #define STRIP_ROOM(vectors) \
     (STRIP * (STRIP + 4) + (vectors) * (2 * STRIP + STRIP_SHARES * (STRIP + 4)))
 
@@ -29,7 +30,14 @@ typedef struct {
     int groups, by_rows;
 } StripSolve;
 
-/* x = alpha A x, or its inverse's, for a small A and many columns, of which a thread has several. */
+/* Sets every bit of so many words, unless `is_done` is as above. */
+typedef struct {
+    int *words;
+    Index count;
+    const int *is_done;
+} Emptying;
+
+/* x = alpha A x, or with inverse(A), for a small A. A thread has several of x's many columns. */
 enum { SWEEP_THREADS = 128 };
 #define SWEPT_COLUMNS(order, size) ((order) * (size) < 128 ? 128 / (order) / (size) : 1)
 typedef struct {

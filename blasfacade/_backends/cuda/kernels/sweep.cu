@@ -10,8 +10,8 @@ template <class T> __device__ __noinline__ T divided_apart(T a, T b) { return di
 template <class T, int ORDER, bool STAGED>
 __global__ void __launch_bounds__(SWEEP_THREADS) sweep_columns(const Sweep task) {
     constexpr int COLUMNS = SWEPT_COLUMNS(ORDER, int(sizeof(T))), PACKED = WIDEST<T>;
-    T *const triangle = reinterpret_cast<T *>(shared_room), *const inverses = triangle + ORDER * ORDER;
-    T *const staged = inverses + ORDER;
+    T *const triangle = reinterpret_cast<T *>(shared_room);
+    T *const inverses = triangle + ORDER * ORDER, *const staged = inverses + ORDER;
     const Lower &a = task.a;
     const int n = a.cells.rows, thread = threadIdx.x, pitch = n | 1;
     const Index left = Index(blockIdx.x) * (COLUMNS * SWEEP_THREADS);
@@ -41,14 +41,16 @@ __global__ void __launch_bounds__(SWEEP_THREADS) sweep_columns(const Sweep task)
         const int i = (k + thread) / ORDER, j = (k + thread) % ORDER;
         if (i < n && j < i + !a.unit_diagonal) triangle[k + thread] = read<T>(a.cells, i, j);
     }
-    if (task.solve && !a.unit_diagonal && thread < n)
-        in_range = is_normal(inverses[thread] = divided(make<T>(1), read<T>(a.cells, thread, thread)));
+    if (task.solve && !a.unit_diagonal && thread < n) {
+        inverses[thread] = divided(make<T>(1), read<T>(a.cells, thread, thread));
+        in_range = is_normal(inverses[thread]);
+    }
     const T alpha = value_of<T>(task.alpha);
     await_copies();
     in_range = __syncthreads_and(in_range);
     if (STAGED) load();
 
-    // x[i] += sign (row i of the triangle, without its diagonal) x
+    // Those of row i, without its diagonal.
     const auto add_terms = [&](int i, bool subtracts) {
 #pragma unroll
         for (int j = 0; j < i; j += PACKED) {
@@ -70,16 +72,16 @@ __global__ void __launch_bounds__(SWEEP_THREADS) sweep_columns(const Sweep task)
         for (int i = 0; i < ORDER; i++)
             change(i, [&](T b) { return equals(alpha, 0) ? T{} : scaled(alpha, b); });
     }
-    if (equals(alpha, 0)) {
-    } else if (task.solve) {
+    if (!equals(alpha, 0) && task.solve) {
 #pragma unroll
         for (int i = 0; i < ORDER; i++) {
             if (i == n) break;
             add_terms(i, true);
-            if (!in_range) change(i, [&](T b) { return divided_apart(b, triangle[i * ORDER + i]); });
+            const T &diagonal = triangle[i * ORDER + i];
+            if (!in_range) change(i, [&](T b) { return divided_apart(b, diagonal); });
             else if (!a.unit_diagonal) change(i, [&](T b) { return b * inverses[i]; });
         }
-    } else {
+    } else if (!equals(alpha, 0)) {
 #pragma unroll
         for (int i = ORDER - 1; i >= 0; i--) {
             if (i >= n) continue;

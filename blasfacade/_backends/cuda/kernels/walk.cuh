@@ -80,7 +80,8 @@ template <class T> struct Walker {
     }
 
     INLINE void fetch(int rows, int cols, int near_offset = 0) const {
-        visit(rows, cols, near_offset, [](unsigned to, auto from) { start_copy<sizeof(T)>(to, from); });
+        visit(rows, cols, near_offset,
+              [](unsigned to, const char *from) { start_copy<sizeof(T)>(to, from); });
     }
 
     INLINE void store(int rows, int cols) const {

@@ -21,6 +21,7 @@ template <class T, bool = sizeof(Real<T>) == 4> struct Wide {
     INLINE void add_product(D a, Wide x) { high = mul_add(a, x.high, high); }
     INLINE void add_product(Wide a, Wide x) { add_product(a.high, x); }
     INLINE Wide over(D, D inverse) const { return {high * inverse}; }
+    INLINE void normalize() {}
     INLINE D minus(Wide other) const { return high - other.high; }
     INLINE D value() const { return high; }
 };
@@ -42,9 +43,13 @@ template <class T> struct Wide<T, false> {
         } else add_exactly(high, low, a, x);
     }
     INLINE void add_product(T a, Wide x) { add_product(a, x.high), low = mul_add(a, x.low, low); }
-    // After cancellation neither low part need be small beside its high one.
     INLINE void add_product(Wide a, Wide x) {
-        add_product(a.high, x), low = mul_add(a.low, x.value(), low);
+        add_product(a.high, x), low = mul_add(a.low, x.high, low);
+    }
+    // After cancellation the low part may be as large as the high one.
+    INLINE void normalize() {
+        const T sum = value(), part = sum - high;
+        low = (high - (sum - part)) + (low - part), high = sum;
     }
     INLINE Wide over(T divisor, T inverse) const {
         const T quotient = value() * inverse;

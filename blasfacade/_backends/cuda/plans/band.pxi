@@ -38,7 +38,7 @@ cdef enum:
     # In place, cuBLAS's one launch beats our two on bands up to this order and reach.
     MAX_CUBLAS_ORDER = 511
     MAX_CUBLAS_ORDER_FLOAT32 = 699
-    MAX_CUBLAS_REACH = 48
+    MAX_CUBLAS_REACH = 96
     # From about these widths on, a window is too much halo: along the diagonals, or down columns.
     NARROW_BY_ROWS = 15
     NARROW_BY_COLUMNS = 20

@@ -161,11 +161,14 @@ cdef long long policy_for(Device device, const View *a, Index size, Plan plan) n
         return 0
     if total <= of_cache(device, CACHED_MATRIX) and not by_rows:
         return 0
+    # Faster memory gains nothing by wide loads down columns, unless they are a few lines long.
+    if device.has_fast_memory and not by_rows and (a.rows <= 4 or length >= 8 * LINE_BYTES):
+        return 0
     if by_rows and plan.lanes < min(tiles_of(a, plan.tile_rows, size), DENSE_THREADS // 2):
         return EVICT_NORMALLY  # what a load fetches must last until the next tile
     # A matrix that cannot stay in the cache should leave it to vectors that can.
     if total > of_cache(device, STREAMED_MATRIX) and (
-        (a.rows + a.cols) * size < of_cache(device, CACHED_VECTORS)
+        (a.rows + a.cols) * size < of_cache(device, CACHED_VECTORS + 30 * device.has_fast_memory)
     ):
         return EVICT_FIRST
     return EVICT_NORMALLY

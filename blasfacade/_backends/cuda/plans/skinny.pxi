@@ -86,6 +86,8 @@ cdef int short_sums(Queue queue, Skinny job) except -1:
     # Memory is quickest with small blocks, but each must repay loading its rows of x.
     cdef bint only_writes = is_host(&job.beta, 0)
     cdef Index cols = depth * (1 + only_writes * (1 + 2 * (depth > 8)))
+    if depth >= 8 and not only_writes and lies_by_rows(&job.x):
+        cols *= 2
     if not is_tall:
         cols = FACTOR_BYTES * (1 + (depth > 8)) // (pitch * size)
         cols = min(cols, OUTPUT_BYTES * (1 + only_writes) * (1 + (depth > 4)) // (rows * size))
@@ -207,7 +209,7 @@ cdef bint skinny_wins(const Job *job) noexcept:
             return True
         if k == 1:
             return is_host(&described.beta, 1) or described.triangle != FULL
-        return not is_double or k <= SHORT_SUM // 2 or is_host(&described.beta, 0)
+        return out.dtype != FLOAT64 or k <= 4 or is_host(&described.beta, 0)
     if wide <= SHORT_SIDE:
         return k >= LONG_SUM and not (
             is_double and narrow * wide > 200 and k * (narrow + wide) * size > 8 << 20

@@ -2,8 +2,9 @@
 
 cdef extern from "solve.h" nogil:
     enum:
-        STRIP, STRIP_THREADS, STRIP_VECTORS, SCAN_THREADS, SWEEP_THREADS
+        STRIP, STRIP_THREADS, SCAN_THREADS, SWEEP_THREADS
 
+    int STRIP_VECTORS(Index size)
     Index STRIP_ROOM(int vectors)
     int SWEPT_COLUMNS(int order, Index size)
     int RUNS(int order)
@@ -22,6 +23,11 @@ cdef extern from "solve.h" nogil:
         const int *is_done
         int groups
         bint by_rows
+
+    ctypedef struct Emptying:
+        int *words
+        Index count
+        const int *is_done
 
     ctypedef struct Sweep:
         Lower a
@@ -48,6 +54,7 @@ cdef extern from "solve.h" nogil:
 cdef enum:
     # Up to so many strips, one block finishes before a mailbox could be cleared.
     LONE_STRIPS = 2
+    STRIPS_PREPARING = 6
     MAX_SCAN_REACH = 8
     MIN_SCAN_ORDER = 1024
     SCAN_BYTES = 24 << 10  # of the band and the right side, in a block
@@ -55,7 +62,8 @@ cdef enum:
     MAX_SCAN_LEVELS = 12
     HEADER_BYTES = 256  # for a counter or a flag, so that what follows it is aligned
 
-cdef Kernel SOLVE_STRIPS = Kernel("solve.cu", "solve_strips", ["1", "STRIP_VECTORS"])
+cdef Kernel SOLVE_STRIPS = Kernel("solve.cu", "solve_strips", ["false", "true"])
+cdef Kernel EMPTY_MAILBOX = Kernel("solve.cu", "empty_mailbox", dtypes=[FLOAT32])
 cdef Kernel SWEEP_COLUMNS = Kernel("sweep.cu", "sweep_columns", [
     f"{order}, {staged}" for order in (4, 8, 16, 32) for staged in ("false", "true")
 ])
@@ -96,35 +104,45 @@ cdef int sweep_columns(Queue queue, const Product *job) except -1:
     task.x, task.alpha, task.solve = job.y, job.alpha, job.solve
     task.a = as_lower(&job.a, &task.x)
     task.walk = walk_of(transposed(task.x), cols, n, n | 1, 1, SWEEP_THREADS)
+    cdef Index room = order * (order + 1) + staged * cols * (n | 1)
     return queue.launch(SWEEP_COLUMNS, job.dtype, 2 * bucket + staged, ceil_div(job.y.cols, cols),
-                        1, SWEEP_THREADS, &task, (order * (order + 1) + staged * cols * (n | 1)) * size)
+                        1, SWEEP_THREADS, &task, room * size)
 
 
-cdef int launch_strips(Queue queue, StripSolve *task, Index blocks) except -1:
-    cdef int dtype = task.x.dtype, vectors = 1 if task.x.cols == 1 else STRIP_VECTORS
+cdef int set_all_bits(Queue queue, char *data, Index size, const int *is_done) except -1:
+    cdef Emptying task = Emptying(<int *>data, size // sizeof(int), is_done)
+    cdef Index blocks = min(ceil_div(task.count, FLAT_THREADS), device_of(queue).processors)
+    return queue.launch(EMPTY_MAILBOX, FLOAT32, 0, blocks, 1, FLAT_THREADS, &task)
+
+
+cdef int solve_by_strips(Queue queue, StripSolve *task) except -1:
+    cdef int dtype = task.x.dtype, vectors = 1
+    cdef Index size = item_size(dtype), strips = ceil_div(task.x.rows, STRIP)
+    cdef Index scratch_bytes = HEADER_BYTES + task.x.rows * task.x.cols * size
+    cdef Scratch scratch
+    if task.x.cols > 1:
+        vectors = STRIP_VECTORS(size)
+    task.groups = ceil_div(task.x.cols, vectors)
     task.by_rows = task.a.row_bend or not task.a.col_bend and lies_by_rows(&task.a.cells)
+    cdef Index blocks = task.groups
+    if strips > LONE_STRIPS:
+        scratch = queue.scratch(scratch_bytes)
+        set_all_bits(queue, scratch.data, scratch_bytes, task.is_done)
+        task.tickets, task.mailbox = <unsigned long long *>scratch.data, scratch.data + HEADER_BYTES
+        # In a band, only the strips near the one whose turn it is have anything to do.
+        blocks *= min(strips, task.a.reach // STRIP + STRIPS_PREPARING)
+        blocks = min(blocks, device_of(queue).processors)
     return queue.launch(SOLVE_STRIPS, dtype, vectors > 1, blocks, 1, STRIP_THREADS, task,
-                        STRIP_ROOM(vectors) * item_size(dtype))
+                        STRIP_ROOM(vectors) * size)
 
 
 cdef int solve_triangle(Queue queue, const Product *job) except -1:
     cdef View x = job.y
     cdef Lower a = as_lower(&job.a, &x)
-    cdef StripSolve task = StripSolve(
-        a, x, x, job.alpha, NULL, NULL, NULL, ceil_div(x.cols, STRIP_VECTORS), False
-    )
-    cdef Index strips = ceil_div(x.rows, STRIP)
+    cdef StripSolve task = StripSolve(a, x, x, job.alpha, NULL, NULL, NULL, 0, False)
     if job.a.storage == BAND and a.reach <= MAX_SCAN_REACH and x.rows >= MIN_SCAN_ORDER:
         return scan_band(queue, &task)
-    if strips <= LONE_STRIPS:
-        return launch_strips(queue, &task, task.groups)
-    cdef Index size = HEADER_BYTES + x.rows * x.cols * item_size(job.dtype)
-    cdef Scratch scratch = queue.scratch(size)
-    queue.set_all_bits(scratch.data, size)
-    task.tickets, task.mailbox = <unsigned long long *>scratch.data, scratch.data + HEADER_BYTES
-    # In a band, only the strips near the one whose turn it is have anything to do.
-    cdef Index busy = min(strips, a.reach // STRIP + 6) * task.groups
-    return launch_strips(queue, &task, min(busy, device_of(queue).processors))
+    return solve_by_strips(queue, &task)
 
 
 cdef int scan_band(Queue queue, StripSolve *task) except -1:
@@ -146,7 +164,6 @@ cdef int scan_band(Queue queue, StripSolve *task) except -1:
     band[0] = task.a.cells
     band.row_step, band.col_step = band.row_step + band.col_step, -band.col_step
     scan.walk = walk_of(scan.band, runs * scan.run, reach + 1, 1, scan.pitch, threads)
-    cdef Walk walk_down = walk_of(scan.band, runs * scan.run, reach + 1, 1, scan.pitch, SCAN_THREADS)
 
     blocks[0] = ceil_div(n, runs * scan.run)
     cdef Index all_blocks = blocks[0], saved_bytes = ceil_div(n * size, HEADER_BYTES) * HEADER_BYTES
@@ -157,7 +174,7 @@ cdef int scan_band(Queue queue, StripSolve *task) except -1:
     cdef Scratch scratch = queue.scratch(
         HEADER_BYTES + saved_bytes + all_blocks * (maps_bytes + 2 * state_bytes)
     )
-    queue.set_all_bits(scratch.data, sizeof(int))
+    set_all_bits(queue, scratch.data, sizeof(int), NULL)
     scan.is_right = <int *>scratch.data
     scan.saved = compact_view(scratch.data + HEADER_BYTES, n, 1, dtype)
     cdef char *free = scan.saved.data + saved_bytes
@@ -170,10 +187,10 @@ cdef int scan_band(Queue queue, StripSolve *task) except -1:
                      maps_bytes + (0 if k else rows_room))
         scan.lower_maps, scan.lower_states = scan.maps, scan.states
         scan.count, scan.run = blocks[k], 1
-    levels[0].walk = walk_down
+    levels[0].walk = walk_of(band[0], runs * levels[0].run, reach + 1, 1, scan.pitch, SCAN_THREADS)
     for k in reversed(range(top + 1)):
         queue.launch(SCAN_DOWN, dtype, variant, blocks[k], 1, SCAN_THREADS, &levels[k],
                      (runs + 1) * state_bytes + (0 if k else rows_room))
     task.b, task.is_done = scan.saved, scan.is_right
     task.b.conj = band.conj
-    return launch_strips(queue, task, 1)
+    return solve_by_strips(queue, task)
