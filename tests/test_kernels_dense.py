@@ -5,6 +5,7 @@ from itertools import cycle
 import numpy as np
 import pytest
 from harness import DTYPES, check, check_sample, on
+from harness.tools import small_integers
 from numpy.testing import assert_array_equal
 
 import blasfacade as bf
@@ -113,13 +114,6 @@ def test_updates_of_long_columns_around_piece_edges(backend, dtype):
 @pytest.mark.parametrize("m, n", [(37, 90), (1100, 9), (9, 1100)])
 def test_updates_with_any_scalars_and_views(backend, dtype, m, n):
     check_sample(backend, "gerc", dtype, 8, m=m, n=n)
-
-
-def small_integers(shape, dtype, seed):
-    """Sums of products of these are exact in any order."""
-    parts = 2 if np.dtype(dtype).kind == "c" else 1
-    values = np.random.default_rng(seed).integers(-3, 4, np.prod(shape) * parts, dtype=np.int8)
-    return values.astype(np.finfo(dtype).dtype).view(dtype).reshape(shape)
 
 
 def check_exact_product(backend, dtype, m, n, order):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from harness import COMPLEX, DTYPES, check, check_sample, on
 from harness.routes import thresholds
+from harness.tools import small_integers
 from numpy.testing import assert_array_equal
 
 import blasfacade as bf
@@ -64,13 +65,6 @@ def test_triangles_with_any_scalars(backend, name):
         check_sample(
             backend, name, "complex64", 4, n=largest_direct(backend) + 3, **storage_of(name)
         )
-
-
-def small_integers(size, dtype, seed):
-    """Sums of products of these are exact in any order."""
-    parts = 2 if np.dtype(dtype).kind == "c" else 1
-    values = np.random.default_rng(seed).integers(-3, 4, size * parts, dtype=np.int8)
-    return values.astype(np.finfo(dtype).dtype).view(dtype)
 
 
 def triangle_terms(columns, x, uplo):
@@ -146,10 +140,22 @@ def test_narrow_bands_around_window_edges(backend, name, dtype):
 @each_dtype
 @pytest.mark.parametrize("name", ["gbmv", "hbmv", "tbmv"])
 def test_bands_on_each_side_of_narrow(backend, name, dtype):
-    # The last k whose window is twice the halo, which is twice as long if Hermitian.
-    limit = {4: (48, 36), 8: (32, 25), 16: (24, 18)}[np.dtype(dtype).itemsize][name == "hbmv"]
-    for k in spread(backend, [limit - 1, limit, limit + 1, 255, 256], 2):
-        check(backend, name, dtype, ab=ORDERS, x=VECTORS, **band_sizes(1100, k, 0))
+    n = longest_direct_band(backend, name) + 77
+    for order in "CF":
+        limit = thresholds(backend, name, dtype, "k", 60, order, n=n)[-1]
+        for k in spread(backend, [limit, limit + 1]):
+            check(backend, name, dtype, ab=order, x=VECTORS, **band_sizes(n, k, 0))
+    check(backend, name, dtype, ab=ORDERS, x=VECTORS, **band_sizes(1100, 256, 0))
+
+
+@own_kernels
+@each_dtype
+@pytest.mark.parametrize("name", ["gbmv", "hbmv", "tbmv"])
+def test_wide_bands_long_enough_for_several_outputs_to_a_thread(backend, cupy, name, dtype):
+    outputs = 1024 // np.dtype(dtype).itemsize
+    n = 4 * cupy.cuda.Device().attributes["MultiProcessorCount"] * outputs + 45
+    for order, trans in spread(backend, list(product("CF", "NC"))):
+        check(backend, name, dtype, ab=order, trans=trans, x=VECTORS[1:3], **band_sizes(n, 31, 9))
 
 
 @own_kernels
@@ -162,7 +168,7 @@ def test_wide_bands_around_block_edges(backend, name):
 
 @own_kernels
 def test_bands_on_each_side_of_those_left_to_cublas(backend):
-    for n, k in spread(backend, [(511, 48), (512, 48), (699, 17), (700, 17), (99, 49)]):
+    for n, k in spread(backend, [(511, 96), (512, 96), (699, 17), (700, 17), (199, 97)]):
         check_sample(backend, "tbmv", DTYPES, 2, ab=ORDERS, n=n, k=k)
 
 

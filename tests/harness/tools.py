@@ -47,3 +47,10 @@ def untouched_zeros(size, dtype):
     no_reserve = 0x4000 if sys.platform == "linux" else 0  # named by `mmap` from Python 3.13
     flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | no_reserve
     return np.frombuffer(mmap.mmap(-1, size * np.dtype(dtype).itemsize, flags), dtype)
+
+
+def small_integers(shape, dtype, seed):
+    """Sums of products of these are exact in any order."""
+    parts = 2 if np.dtype(dtype).kind == "c" else 1
+    values = np.random.default_rng(seed).integers(-3, 4, np.prod(shape) * parts, dtype=np.int8)
+    return values.astype(np.finfo(dtype).dtype).view(dtype).reshape(shape)

@@ -12,8 +12,6 @@ cdef enum:
     # A triangle of up to this order is halved into sweeps and products, if it has so many columns.
     MAX_HALVED_ORDER = 128
     MANY_COLUMNS_TO_HALVE = 1 << 15
-    # cuBLAS's trmm starts sooner than a sweep.
-    MANY_COLUMNS_TO_SWEEP = 1 << 14
     # One launch of the kernel for batches beats a gemm between two copies.
     SMALL_GEMMTR_ORDER = 512
     SMALL_GEMMTR_TERMS = 64
@@ -74,8 +72,6 @@ cdef bint plan_wins(Device device, int plan, const Job *job) noexcept:
     cdef const Product *product = &job.product
     if plan == BY_COLUMNS:
         return product.y.cols >= MANY_ITEMS
-    if plan == BY_SWEEP:
-        return product.solve or product.y.cols >= MANY_COLUMNS_TO_SWEEP
     if plan != BY_TRIANGLE or job.kind == UPDATE:
         return True
     # Each pass over the matrix takes a few columns. cuBLAS's trmm is far slower than its symm.
