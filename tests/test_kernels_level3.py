@@ -89,6 +89,29 @@ def test_shapes_that_are_restated(backend, step, name, dtype, sizes):
         check_route(backend, step, name, dtype, **dict.fromkeys("abc", order) | sizes)
 
 
+@own_kernels
+@pytest.mark.parametrize("axes", [(), (2,)])
+@pytest.mark.parametrize("name", ["herk", "her2k"])
+def test_halved_updates_ignore_the_diagonals_imaginary_part(backend, name, axes):
+    a, b = (small_integers((*axes, 35, 150_000), "complex64", seed) for seed in (1, 2))
+    c = np.ones((*axes, 35, 35), "complex64")
+    c[..., range(35), range(35)] = complex(1, np.nan)
+    factors, alpha = ([a], 1) if name == "herk" else ([a, b], 1j)
+    *operands, out = map(backend.array, [*factors, c])
+    assert "halve" in route_of(getattr(bf, name), *operands, out, alpha, 2, uplo="L")
+    term = alpha * (a.astype(complex) @ factors[-1].conj().mT)
+    want = 2 + term + (name == "her2k") * term.conj().mT
+    assert_array_equal(backend.numpy(out), np.where(np.tri(35), want, 1))
+
+
+@own_kernels
+def test_a_few_long_recurrences_are_each_scanned(backend):
+    b = small_integers((3, 200_000), "float64", 1)
+    ab, x = backend.array(np.repeat([[1.0], [-1]], b.shape[1], 1)), backend.array(b)
+    assert "scan_down" in route_of(bf.tbsv, ab, x, uplo="L")
+    assert_array_equal(backend.numpy(x), b.cumsum(1))
+
+
 def integers_on(cupy, *arguments):
     return cupy.asarray(small_integers(*arguments))
 

@@ -6,11 +6,13 @@ cdef enum:
 
 
 cdef int submit_terms(Call call, const Job *job, Index leaf) except -1:
-    """A symmetric update is one such product for each term. It has no batch, and a host alpha."""
+    """A symmetric update is one such product for each term. Only a host alpha can be conjugated."""
     cdef const Update *whole = &job.update
     cdef bint hermitian = whole.a.structure == HERMITIAN and is_complex(whole.dtype)
     cdef Job part
-    cdef View cells = whole.a.cells
+    cdef int axis
+    if hermitian and reads_output(job):  # a NaN there would reach the real part
+        make_diagonal_real(call, job)
     select_item(&part, job, 0, 0)
     part.update.a.structure, part.update.rank = GENERAL, 1
     part.update.y.conj ^= hermitian
@@ -19,14 +21,26 @@ cdef int submit_terms(Call call, const Job *job, Index leaf) except -1:
         part.update.x, part.update.y, part.update.beta = whole.y, whole.x, host_scalar(1)
         part.update.y.conj ^= hermitian
         part.update.alpha.im = -whole.alpha.im if hermitian else whole.alpha.im
+        for axis in range(job.batch.axes):
+            part.batch.strides[<int>FIRST_INPUT][axis] = job.batch.strides[<int>SECOND_INPUT][axis]
+            part.batch.strides[<int>SECOND_INPUT][axis] = job.batch.strides[<int>FIRST_INPUT][axis]
+            part.batch.strides[<int>SECOND_FACTOR][axis] = 0
         submit_halved(call, &part, leaf)
-    if not hermitian:
-        return 0
-    cdef int real = real_dtype(whole.dtype)
-    return fill_zero(call, View(
-        cells.data + item_size(real), cells.rows, 1, 2 * (cells.row_step + cells.col_step), 0,
-        False, real,
-    ))
+    return make_diagonal_real(call, job) if hermitian else 0
+
+
+cdef int make_diagonal_real(Call call, const Job *job) except -1:
+    cdef View cells = job.update.a.cells
+    cdef int real = real_dtype(cells.dtype), axis, role
+    cdef Index step = 2 * (cells.row_step + cells.col_step)
+    cdef Job clearing
+    cdef View imaginary = View(cells.data + item_size(real), cells.rows, 1, step, 0, False, real)
+    start_map(&clearing, RESCALE, imaginary)
+    clearing.batch = job.batch
+    for axis in range(job.batch.axes):
+        for role in range(FIRST_INPUT, ROLES):
+            clearing.batch.strides[role][axis] = 0
+    return submit(call, &clearing)
 
 
 cdef int submit_halved(Call call, const Job *job, Index leaf) except -1:

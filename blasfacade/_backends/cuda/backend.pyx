@@ -76,7 +76,7 @@ cdef class CudaBackend(Backend):
 
     cdef int route_batch(self, const Job *job, bint can_take_item, bint vendor_only,
                          Route *route) except -1:
-        cdef bint is_large = has_large_items(job)
+        cdef bint is_large = has_large_items(self.device, job)
         cdef Job whole
         route.takes_batch = (
             not vendor_only and as_one_product(job, &whole) and is_ours(self.device, &whole)
@@ -87,6 +87,8 @@ cdef class CudaBackend(Backend):
             lower(job, cublas_of(self.device).limits(), route)
             if can_take_item or not is_large:
                 avoid_staging(route, vendor_only)
+            if route.takes_batch and call_in(route).batch > 1 and has_few_long_sums(job):
+                route.takes_batch = False
         elif job.kind == PRODUCT and not items_kernel_wins(job, True):
             lower(job, cublas_of(self.device).limits(), route)
             if not route.takes_batch or items_kernel_wins(job, call_in(route).batch == 1):
@@ -108,7 +110,7 @@ cdef class CudaBackend(Backend):
     cdef int run_batch(self, const Job *job, bint vendor_only) except -1:
         cdef Job part
         cdef Index number, count = 1
-        cdef int axis, axes = job.batch.axes if vendor_only else axes_to_loop(job)
+        cdef int axis, axes = job.batch.axes if vendor_only else axes_to_loop(self.device, job)
         if axes == 0:
             return self.run_as_it_lies(job)
         for axis in range(axes):

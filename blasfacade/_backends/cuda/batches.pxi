@@ -38,7 +38,7 @@ cdef double work_in(const Job *job) noexcept:
     return max(cells + (a.rows + a.cols) * <double>vectors, cells * vectors / SUMS_PER_ELEMENT)
 
 
-cdef bint has_large_items(const Job *job) noexcept:
+cdef bint has_large_items(Device device, const Job *job) noexcept:
     """Whether a call for each is quicker: each fills the GPU, or together they do not."""
     cdef double items = items_in(&job.batch), work
     if job.kind != PRODUCT and job.kind != UPDATE:
@@ -47,7 +47,9 @@ cdef bint has_large_items(const Job *job) noexcept:
     work = work_in(job)
     if a.structure != TRIANGULAR or a.storage == DENSE:
         return work > min(<double>FULL_WORK, items * LAUNCH_WORK)
-    # One thread has a whole item. In a solve, cuBLAS too takes one row after another.
+    # One thread has a whole item. A call for each takes one row after another too, unless it scans.
+    if job.product.solve and takes_level3(device) and is_scanned(a):
+        return work > items * 4 * SERIAL_WORK
     return work > LAUNCH_WORK and (
         work / a.rows > 2 * items if job.product.solve else work > items * SERIAL_WORK
     )
@@ -56,6 +58,14 @@ cdef bint has_large_items(const Job *job) noexcept:
 cdef bint has_tall_items(Device device, const Job *job) noexcept:
     """Whether each fills the GPU with a skinny product, at which cuBLAS's batches are no better."""
     return plan_for(device, job) == BY_SKINNY and work_in(job) > FULL_WORK and skinny_wins(job)
+
+
+cdef bint has_few_long_sums(const Job *job) noexcept:
+    """cuBLAS spreads a long sum over the GPU only in a call for one product."""
+    cdef const View *y = &job.product.y
+    return is_dense_product(job, GENERAL) and work_in(job) > FULL_WORK and (
+        job.product.x.rows > 16 * items_in(&job.batch) * max(y.rows, y.cols)
+    )
 
 
 cdef bint items_kernel_wins(const Job *job, bint is_one_product) noexcept:
@@ -73,10 +83,10 @@ cdef bint items_kernel_wins(const Job *job, bint is_one_product) noexcept:
     return m * n * k <= edge * edge * edge or m + n + k - longest - shortest <= 8
 
 
-cdef int axes_to_loop(const Job *job) noexcept:
+cdef int axes_to_loop(Device device, const Job *job) noexcept:
     """Of a batch that is ours. cuBLAS takes one axis, and is worth a call if that is long."""
     cdef int last = job.batch.axes - 1
-    if has_large_items(job):
+    if has_large_items(device, job):
         return job.batch.axes
     if not is_dense_product(job, GENERAL) or items_kernel_wins(job, False):
         return 0

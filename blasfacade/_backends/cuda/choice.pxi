@@ -8,6 +8,7 @@ cdef enum:
     # Our kernels take a large triangle on up to so many columns, a few at a time.
     MAX_MULTIPLIED_COLUMNS = 64
     MAX_SOLVED_COLUMNS = 256
+    MAX_SOLVED_BYTES = 12 << 20  # of those columns: with more, cuBLAS's quicker products tell
     MANY_ITEMS = 1 << 18  # from here on, a small symmetric matrix is quicker as a batch
     # A triangle of up to this order is halved into sweeps and products, if it has so many columns.
     MAX_HALVED_ORDER = 128
@@ -24,12 +25,17 @@ cdef inline bint has_tiny_rows(const Matrix *a) noexcept:
     return a.cells.dtype == FLOAT32 and a.cols <= 2 and a.rows >= 1 << 20
 
 
+cdef inline bint takes_level3(Device device) noexcept:
+    """Those plans and the solves need scratch, and more shared memory than some GPUs have."""
+    return device.is_measured and device.has_pools
+
+
 cdef int plan_for(Device device, const Job *job) noexcept:
-    """Level 3 and the solves may need more shared memory than an unmeasured GPU has."""
     if job.kind != PRODUCT and job.kind != UPDATE:
         return BY_KIND
     cdef const Matrix *a = matrix_in(job)
     cdef const Product *product = &job.product
+    cdef Index most
     cdef bint is_small, solves = job.kind == PRODUCT and product.solve
     if not solves and not is_level3(job):
         if a.storage == BAND:
@@ -37,7 +43,7 @@ cdef int plan_for(Device device, const Job *job) noexcept:
         if a.structure == GENERAL:
             return BY_SKINNY if job.kind == PRODUCT and has_tiny_rows(a) else BY_DENSE
         return BY_TRIANGLE if is_walkable_triangle(a) else NO_PLAN
-    if not device.is_measured:
+    if not takes_level3(device):
         return NO_PLAN
     if job.kind == UPDATE or a.structure == GENERAL:
         if is_skinny(job):
@@ -51,8 +57,9 @@ cdef int plan_for(Device device, const Job *job) noexcept:
     ):
         return BY_HALVES
     if solves:
-        return BY_STRIPS if product.y.cols <= MAX_SOLVED_COLUMNS else NO_PLAN
-    cdef Index most = MAX_MULTIPLIED_COLUMNS if a.structure == TRIANGULAR else 4 * TRIANGLE_VECTORS
+        most = min(MAX_SOLVED_BYTES // (a.rows * item_size(product.dtype)), MAX_SOLVED_COLUMNS)
+        return BY_STRIPS if product.y.cols <= max(most, 16) else NO_PLAN
+    most = MAX_MULTIPLIED_COLUMNS if a.structure == TRIANGULAR else 4 * TRIANGLE_VECTORS
     return BY_TRIANGLE if product.y.cols <= most and is_walkable_triangle(a) else NO_PLAN
 
 
@@ -86,10 +93,10 @@ cdef bint plan_wins(Device device, int plan, const Job *job) noexcept:
 cdef bint halving_wins(Device device, const Job *job) noexcept:
     """cuBLAS spreads a long sum over the GPU in gemm, but not in the syrk family."""
     cdef const Update *update = &job.update
-    if job.kind != UPDATE or job.batch.axes or not device.is_measured:
+    if job.kind != UPDATE or not takes_level3(device):
         return False
-    if update.rank == 2 and update.alpha.device != NULL and is_complex(update.dtype):
-        return False  # its conjugate could not be passed
+    if update.rank == 2 and update.alpha.device != NULL and describe_skinny(job).hermitian:
+        return False
     cdef Index n = update.a.rows
     return n <= MAX_HALVED_UPDATE and update.x.cols >= update.rank * max(2 * LONG_SUM, 12 * n)
 

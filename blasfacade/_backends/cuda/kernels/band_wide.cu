@@ -29,15 +29,21 @@ INLINE void sum_terms(const BandProduct &job, const BandSide &side, Index from, 
     const int skew = share - (one_column ? lane : 0);
     Index j = i + from + first + skew;
     const T *cell = at<T>(job.cells, job.ku, i) + (j - i) * step, *x = at<T>(job.x, j);
-    const int outputs = clipped(job.y.rows - i), terms = max(count, Index(0));
+    const int outputs = clipped(job.y.rows - i);
+    // No memory holds an interior block with 2^31 terms to each output.
+    const auto terms = [&] {
+        if constexpr (EDGE) return count;
+        else return int(count);
+    }();
     T sums[GROUPS] = {};
 #pragma unroll 1
-    for (int term = skew; term < terms; term += BATCH * SHARES, j += BATCH * SHARES) {
+    for (decltype(+terms) term = skew; term < terms; term += BATCH * SHARES, j += BATCH * SHARES) {
         T cells[BATCH][GROUPS];
         const auto exists = [&](int b, int g) {
             const unsigned long long place = j + (b * SHARES + g * WARP);
-            return unsigned(term + b * SHARES) < terms &&
-                   (!EDGE || (g * WARP < outputs && place < job.x.rows));
+            if (!EDGE) return unsigned(term + b * SHARES) < unsigned(terms);
+            return term + b * SHARES >= 0 && term + b * SHARES < terms && g * WARP < outputs &&
+                   place < job.x.rows;
         };
 #pragma unroll
         for (int b = 0; b < BATCH; b++, cell = moved(cell, term_gap)) {

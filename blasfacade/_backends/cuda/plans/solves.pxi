@@ -136,13 +136,15 @@ cdef int solve_by_strips(Queue queue, StripSolve *task) except -1:
                         STRIP_ROOM(vectors) * size)
 
 
+cdef inline bint is_scanned(const Matrix *a) noexcept:
+    return a.storage == BAND and a.kl + a.ku <= MAX_SCAN_REACH and a.rows >= MIN_SCAN_ORDER
+
+
 cdef int solve_triangle(Queue queue, const Product *job) except -1:
     cdef View x = job.y
     cdef Lower a = as_lower(&job.a, &x)
     cdef StripSolve task = StripSolve(a, x, x, job.alpha, NULL, NULL, NULL, 0, False)
-    if job.a.storage == BAND and a.reach <= MAX_SCAN_REACH and x.rows >= MIN_SCAN_ORDER:
-        return scan_band(queue, &task)
-    return solve_by_strips(queue, &task)
+    return scan_band(queue, &task) if is_scanned(&job.a) else solve_by_strips(queue, &task)
 
 
 cdef int scan_band(Queue queue, StripSolve *task) except -1:

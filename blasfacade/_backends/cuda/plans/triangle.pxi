@@ -36,7 +36,7 @@ cdef extern from "triangle.h" nogil:
 
 
 cdef enum:
-    # More panels balance the blocks better, and each takes one vector of scratch.
+    # More panels balance the blocks better, and each takes scratch as large as x.
     MAX_PANELS = 128
     # Tall pieces need this many panels to keep the GPU busy.
     MIN_TALL_PANELS = 28
