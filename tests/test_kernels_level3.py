@@ -62,7 +62,8 @@ def test_long_sums_in_every_tile(backend, name, dtype):
 @pytest.mark.parametrize("name", ["trsm", "trmm"])
 def test_small_triangles_on_many_columns(backend, name, dtype):
     for order, side in zip((1, 4, 7, 16, 17, 32), "LRRLRL", strict=True):
-        m, n = (order, 2100) if side == "L" else (2100, order)
+        columns = 2100 if order <= 16 or name == "trsm" else 33_000
+        m, n = (order, columns) if side == "L" else (columns, order)
         check_route(backend, "sweep_columns", name, dtype, m=m, n=n, side=side)
 
 

@@ -81,8 +81,8 @@ GEMV = Suite(
     "gemv and ger on 256 MiB, square and skinny",
     gemv_cases,
     (
-        Target("Mean at least 90% of the ceiling", (CEILING,), 0.9, "mean"),
-        Target("No case under 80% of the ceiling", (CEILING,), 0.8),
+        Target("Mean at least 95% of the ceiling", (CEILING,), 0.95, "mean"),
+        Target("No case under 85% of the ceiling", (CEILING,), 0.85),
         Target("No case under 0.97 x the best peer", PEERS, 0.97),
     ),
 )

@@ -12,7 +12,7 @@ cdef enum:
     MANY_ITEMS = 1 << 18  # from here on, a small symmetric matrix is quicker as a batch
     # A triangle of up to this order is halved into sweeps and products, if it has so many columns.
     MAX_HALVED_ORDER = 128
-    MANY_COLUMNS_TO_HALVE = 1 << 15
+    VERY_MANY_COLUMNS = 1 << 15
     # One launch of the kernel for batches beats a gemm between two copies.
     SMALL_GEMMTR_ORDER = 512
     SMALL_GEMMTR_TERMS = 64
@@ -53,7 +53,7 @@ cdef int plan_for(Device device, const Job *job) noexcept:
     if a.rows <= MAX_SYSTEM and product.y.cols > 2 * TRIANGLE_VECTORS:
         return BY_SWEEP if a.structure == TRIANGULAR else BY_COLUMNS
     if a.structure == TRIANGULAR and a.rows <= MAX_HALVED_ORDER and (
-        product.y.cols >= MANY_COLUMNS_TO_HALVE
+        product.y.cols >= VERY_MANY_COLUMNS
     ):
         return BY_HALVES
     if solves:
@@ -79,6 +79,8 @@ cdef bint plan_wins(Device device, int plan, const Job *job) noexcept:
     cdef const Product *product = &job.product
     if plan == BY_COLUMNS:
         return product.y.cols >= MANY_ITEMS
+    if plan == BY_SWEEP:  # the longest sweeps take a while to start
+        return product.solve or product.a.rows <= 16 or product.y.cols >= VERY_MANY_COLUMNS
     if plan != BY_TRIANGLE or job.kind == UPDATE:
         return True
     # Each pass over the matrix takes a few columns. cuBLAS's trmm is far slower than its symm.

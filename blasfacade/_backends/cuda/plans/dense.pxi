@@ -21,7 +21,7 @@ cdef extern from "dense.h" nogil:
         int in_bands, lead, rows_on, cols_on
 
 
-# These were measured on an H100. Lengths are in bytes.
+# These were measured on an H100, and those for fast memory on an H200. Lengths are in bytes.
 cdef enum:
     # Adding up splits takes a second launch, which costs as much as walking this many tiles.
     TILES_WORTH_SPLITTING = 6
@@ -50,6 +50,7 @@ cdef enum:
     # cuBLAS only ever leads on matrices with both sides of at least these lengths.
     SQUARISH_PRODUCT = 1024
     SQUARISH_UPDATE = 512
+    LOW_MATRIX = 128  # with fewer rows it never does
 
 # Sizes as percentages of the L2 cache.
 cdef enum:
@@ -250,11 +251,18 @@ cdef int dense_update(Queue queue, const Update *job) except -1:
 
 
 cdef bint dense_product_wins(Device device, const Product *job) noexcept:
-    """cuBLAS is up to 12% ahead across the columns of a squarish matrix of about the L2's size."""
+    """cuBLAS is up to 12% ahead across the columns of a squarish matrix of about the L2's size.
+
+    With faster memory it is up to 6% ahead across those of a large one in double precision.
+    """
     cdef const View *a = &job.a.cells
-    if job.dtype == COMPLEX128 or is_row_like(a) or min(a.rows, a.cols) < SQUARISH_PRODUCT:
-        return True
     cdef Index total = a.rows * a.cols * item_size(job.dtype)
+    if is_row_like(a):
+        return True
+    if device.has_fast_memory and total >= of_cache(device, UNCACHED_MATRIX):
+        return is_single(job.dtype) or not LOW_MATRIX <= a.rows <= 2 * a.cols
+    if job.dtype == COMPLEX128 or min(a.rows, a.cols) < SQUARISH_PRODUCT:
+        return True
     return not of_cache(device, SMALL_MATRIX) <= total < of_cache(device, UNCACHED_MATRIX)
 
 
