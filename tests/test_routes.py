@@ -31,6 +31,23 @@ def test_level_3_is_the_vendors_unless_it_has_one_vector(backend):
     assert route_of(bf.trmm, a, b[:, :1], uplo="L") == route_of(bf.trmv, a, b[:, 0], uplo="L")
 
 
+@on("numpy", "numpy_vendor")
+def test_skinny_level_3_is_ours_on_a_cpu_with_wide_loops(backend):
+    tall, large = np.ones((30_000, 8)), np.eye(1000)
+    small, few = np.eye(8), np.ones((1000, 3))
+    has_wide_loops = ways(bf.gemv, large, few[:, 0]) == OWN
+    assert {
+        ways(bf.gemm, tall.T, tall),
+        ways(bf.gemm, tall, small),
+        ways(bf.gemm, few, few.T),
+        ways(bf.gemm, large, few),
+        ways(bf.syrk, tall.T, small.copy(), uplo="L"),
+        ways(bf.symm, large, few, uplo="L"),
+        ways(bf.trsm, small, tall, uplo="L", side="R"),
+        ways(bf.trsm, large, few, uplo="L"),
+    } == {OWN if has_wide_loops else VENDOR}
+
+
 @on("numpy_vendor", "cupy_vendor", "cupy_unmeasured")
 def test_the_vendor_gets_what_it_can_do_by_the_rules(backend):
     a, (x, y) = backend.ones((9, 9), "complex64"), backend.ones((2, 9), "complex64")

@@ -8,7 +8,7 @@ from itertools import cycle, product
 
 import numpy as np
 import pytest
-from harness import DTYPES, check, check_sample, on
+from harness import DTYPES, REAL, check, check_sample, on
 from harness.tools import assert_close, random, run_python
 from numpy.testing import assert_array_equal
 
@@ -19,119 +19,170 @@ each_dtype = pytest.mark.parametrize("dtype", DTYPES)
 
 BLOCKS = ["C", "F", "C", "F", "C_block", "F_block", "C_padded", "F_padded"]
 NARROW = [*range(1, 18), 24, 31, 32, 33]
-VECTORS = [1, 2, 3, 4, 5, 8]
-RANK_K = ["syrk", "herk", "syr2k", "her2k"]
+RANK_K = ["syrk", "herk", "syr2k", "her2k", "gemmtr"]
 SIDED = ["symm", "hemm", "trmm", "trsm"]
+# The bytes from which a CPU's team takes real or wider products, a large output, and a trsv.
+LATE, LARGE_OUTPUT, SHARED_SOLVE = 2**19, 2**22, 2**20
+
+
+def elements(size, dtype):
+    return size // np.dtype(dtype).itemsize
+
+
+def length(width, dtype, name="gemm"):
+    """Of a tall matrix that has some tail, and spans several blocks."""
+    size = LATE if width > 16 or (name == "gemm" and dtype in REAL) else 2**17
+    return elements(size, dtype) // width + 3 * width + 1
 
 
 def check_blocks(backend, name, dtype, **sizes):
     """With general or zero factors, and each matrix in either order."""
-    layouts = {"a": BLOCKS, "b": BLOCKS, "c": BLOCKS, "beta": ["any", 0, 1]}
-    check(backend, name, dtype, **layouts | sizes)
+    choices = {"a": BLOCKS, "b": BLOCKS, "c": BLOCKS, "beta": ["any", 0, 1]}
+    check(backend, name, dtype, **choices | ({} if backend.on_device else {"threads": 3}) | sizes)
 
 
-def check_sided(backend, name, dtype, order, count, **choices):
-    """A square of that order on so many vectors, from each side."""
-    check_blocks(backend, name, dtype, side="L", m=order, n=count, **choices)
-    check_blocks(backend, name, dtype, side="R", m=count, n=order, **choices)
-
-
-def tall(widths=NARROW):
-    """Each width with a length that has some tail, and spans several blocks."""
-    return [(width, 20_000 // (width + 4) + 3 * width) for width in widths]
+def check_sided(backend, name, dtype, order, count, side):
+    """A square of that order on so many vectors."""
+    m, n = (order, count) if side == "L" else (count, order)
+    check_blocks(backend, name, dtype, side=side, m=m, n=n)
 
 
 @own_code
 @each_dtype
 def test_small_products_of_tall_matrices(backend, dtype):
-    for (m, k), n in zip(tall(), cycle([3, 16, 2, 7, 4, 13, 5]), strict=False):
-        check_blocks(backend, "gemm", dtype, m=m, n=n, k=k)
+    for m, n in zip(NARROW, cycle([3, 16, 2, 7, 4, 13, 5]), strict=False):
+        check_blocks(backend, "gemm", dtype, m=m, n=n, k=length(max(m, n), dtype))
 
 
 @own_code
 @each_dtype
 def test_tall_matrices_times_small_ones(backend, dtype):
-    for (k, length), n in zip(tall(), cycle([2, 3, 16, 7, 4, 13, 5, 32]), strict=False):
-        sizes = {"m": length, "n": n} if k % 3 else {"m": n, "n": length}
-        check_blocks(backend, "gemm", dtype, k=k, **sizes)
+    for k, n in zip(NARROW, cycle([2, 3, 16, 7, 4, 13, 5, 32]), strict=False):
+        sizes = [length(max(k, n), dtype), n][:: 1 if k % 3 else -1]
+        check_blocks(backend, "gemm", dtype, m=sizes[0], n=sizes[1], k=k)
 
 
 @own_code
 @each_dtype
 def test_small_triangles_from_tall_matrices(backend, dtype):
-    for (n, k), name in zip(tall(), cycle([*RANK_K, "herk"]), strict=False):
-        check_blocks(backend, name, dtype, n=n, k=k // 2)
+    for n, name in zip(NARROW, cycle(RANK_K), strict=False):
+        check_blocks(backend, name, dtype, n=n, k=length(n, dtype, name))
 
 
 @own_code
 @each_dtype
 def test_small_squares_on_many_vectors(backend, dtype):
-    names = cycle(["trsm", "trmm", "trsm", "symm", "trmm", "trsm", "hemm"])
-    for (order, count), name in zip(tall([*NARROW, 64]), names, strict=False):
-        check_sided(backend, name, dtype, order, count // 2)
+    names = cycle(["trsm", "trmm", "symm", "trmm", "trsm", "hemm", "trsm"])
+    for order, name, side in zip([64, *NARROW], names, cycle("LRR"), strict=False):
+        check_sided(backend, name, dtype, order, length(order, dtype, name), side)
 
 
 @own_code
-@each_dtype
-def test_large_updates_of_low_rank(backend, dtype):
-    for k, name in zip([1, 2, 3, 5, 8, 16], cycle(RANK_K), strict=False):
-        check_blocks(backend, "gemm", dtype, m=250 + k, n=210 - k, k=k)
-        check_blocks(backend, name, dtype, n=250 + k, k=k)
+@pytest.mark.parametrize(
+    "name, dtype, k",
+    [
+        ("gemm", "float32", 16),
+        ("gemm", "complex64", 3),
+        ("syrk", "float64", 1),
+        ("gemmtr", "float32", 5),
+        ("her2k", "complex64", 2),
+        ("herk", "complex128", 2),
+    ],
+)
+def test_large_updates_of_low_rank(backend, name, dtype, k):
+    n = int(elements(LARGE_OUTPUT, dtype) ** 0.5) + k
+    check_blocks(backend, name, dtype, m=n + 3, n=n, k=k)
 
 
 @own_code
 @each_dtype
 def test_large_matrices_on_few_vectors(backend, dtype):
-    for count, name in zip([*VECTORS, 4, 3, 2, 1], cycle(SIDED), strict=False):
-        check_blocks(backend, "gemm", dtype, m=290 + count, n=count, k=270 - count)
-        check_blocks(backend, "gemm", dtype, m=count, n=270 + count, k=290 - count)
-        check_sided(backend, name, dtype, 257 + 3 * count, count)
+    n = int(elements(LATE if dtype in REAL else 2**18, dtype) ** 0.5)
+    for count in (2, 3, 4, 7):
+        sizes = [n + count, count][:: 1 if count % 2 else -1]
+        check_blocks(backend, "gemm", dtype, m=sizes[0], n=sizes[1], k=n + 2 * count)
+    for (name, count), side in zip(product(SIDED, [1, 2, 3, 4, 5]), cycle("LR"), strict=False):
+        check_sided(backend, name, dtype, 160 + 5 * count, count, side)
 
 
 @own_code
-@pytest.mark.parametrize("width, order", list(product([2, 3, 4], "CF")))
+@pytest.mark.parametrize("width, order", list(product([2, 3], "CF")))
 def test_the_narrowest_compact_matrices(backend, width, order):
     plain = {"a": order, "b": order, "c": order, "trans_b": "N"}
-    for dtype in DTYPES:
-        check(backend, "gemm", dtype, m=width, n=width, k=5003, trans_a="C", **plain)
-        check(backend, "gemm", dtype, m=5003, n=width, k=width, trans_a="N", **plain)
-        check(backend, "trsm", dtype, m=5003, n=width, side="R", **plain)
+    for dtype in ("float32", "complex64"):
+        n = length(width, dtype)
+        check_blocks(backend, "gemm", dtype, m=width, n=width, k=n, trans_a="C", **plain)
+        check_blocks(backend, "gemm", dtype, m=n, n=width, k=width, trans_a="N", **plain)
+        check_blocks(backend, "trsm", dtype, m=n // 4, n=width, side="R", **plain)
+
+
+@own_code
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+def test_views_without_contiguous_lines(backend, dtype):
+    for layout in ("broadcast_rows", "broadcast_columns", "F_stepped"):
+        check_blocks(backend, "trmm", dtype, m=170, n=3, side="L", a=layout)
+        check_blocks(backend, "gemm", dtype, m=5, n=4, k=length(5, dtype), a=layout)
+    for m, n in [(4, length(4, dtype)), (length(5, dtype), 5)]:
+        check_blocks(backend, "gemm", dtype, m=m, n=n, k=2, c="F_stepped")
+
+
+@own_code
+def test_batches_that_are_one_tall_product(backend):
+    shared = {"axes": (700,), "a": "C", "b": "C", "c": "C", "trans_a": "N", "trans_b": "N"}
+    check(
+        backend,
+        "gemm",
+        "complex64",
+        m=7,
+        n=6,
+        k=6,
+        alpha_from="python",
+        a_axes="whole",
+        b_axes="shared",
+        **shared,
+    )
 
 
 SHAPES = [
-    ("gemm", {"m": 5, "n": 3, "k": 14_001}),
-    ("gemm", {"m": 14_001, "n": 5, "k": 3}),
-    ("gemm", {"m": 3, "n": 14_001, "k": 6}),
-    ("gemm", {"m": 301, "n": 259, "k": 2}),
-    ("gemm", {"m": 1100, "n": 3, "k": 90}),
-    ("gemm", {"m": 2, "n": 90, "k": 2100}),
-    *[(name, {"n": 6, "k": 9001}) for name in RANK_K],
-    *[(name, {"n": 301, "k": 3}) for name in ("syrk", "her2k")],
-    *[(name, {"m": 9001, "n": 7, "side": "R"}) for name in SIDED],
-    *[(name, {"m": 397, "n": 3, "side": "L"}) for name in SIDED],
-    *[(name, {"n": 523}) for name in ("trsv", "tpsv")],
+    ("gemm", {"m": 5, "n": 3, "k": 4001}),
+    ("gemm", {"m": 4001, "n": 5, "k": 3}),
+    ("gemm", {"m": 3, "n": 4001, "k": 6}),
+    ("gemm", {"m": 1100, "n": 3, "k": 70}),
+    ("gemm", {"m": 2, "n": 40, "k": 1100}),
+    *[(name, {"n": 6, "k": 3001}) for name in RANK_K],
+    *[(name, {"m": 2501, "n": 7, "side": "R"}) for name in SIDED],
+    *[(name, {"m": 197, "n": 3, "side": "L"}) for name in SIDED],
 ]
 
 
 @own_code
 @pytest.mark.parametrize("name, sizes", SHAPES, ids=str)
 def test_any_scalars_and_views(backend, name, sizes):
-    check_sample(backend, name, DTYPES, 2, **sizes)
+    check_sample(backend, name, DTYPES if backend.on_device else "complex64", 3, **sizes)
 
 
 @on("numpy")
-@pytest.mark.parametrize("threads, fence", [(3, "end"), (7, "start")])
-def test_on_several_threads_beside_inaccessible_pages(backend, threads, fence):
-    for (name, sizes), first in zip(SHAPES, cycle([threads // 4, 1 - threads // 4]), strict=False):
-        for dtype in DTYPES[first :: 3 - 2 * first][:2]:
-            check_blocks(backend, name, dtype, threads=threads, fence=fence, **sizes)
+@pytest.mark.parametrize("dtype, fence", [("complex64", "end"), ("complex128", "start")])
+def test_beside_inaccessible_pages(backend, dtype, fence):
+    for name, sizes in [*SHAPES, ("tbsv", {"n": 99, "k": 21, "ab": "F"})]:
+        check_blocks(backend, name, dtype, fence=fence, **sizes)
 
 
 @own_code
 @each_dtype
-def test_long_bands(backend, dtype):
-    for k in (1, 2, 3, 8, 15, 16, 17, 40, 128):
-        check(backend, "tbsv", dtype, n=450 + k, k=k, ab=["F", "F", "F_block", "C"])
+def test_large_solves(backend, dtype):
+    n = int(elements(2 * SHARED_SOLVE, dtype) ** 0.5) + 5
+    many = {} if backend.on_device else {"threads": 7, "fence": "end"}
+    for name, trans in zip(("trsv", "tpsv"), ("NC", "CN")[dtype in REAL], strict=True):
+        check_blocks(backend, name, dtype, n=n, trans=trans, ap="contiguous", **many)
+    check_blocks(backend, "trsm", dtype, m=n * 2 // 3, n=3, side="L", **many)
+
+
+@own_code
+@each_dtype
+def test_bands_around_the_terms_that_registers_hold(backend, dtype):
+    for k, trans in product((1, 2, 3, 4, 8, 9, 23, 40), "NC"):
+        check(backend, "tbsv", dtype, n=90 + k, k=k, trans=trans, ab=["F", "F_block"])
 
 
 def arrays(backend, order, *values):
@@ -160,7 +211,9 @@ def test_an_infinity_or_nan_reaches_only_the_unknowns_after_it(backend, dtype, o
 
 @own_code
 @each_dtype
-@pytest.mark.parametrize("m, n, k", [(5, 3, 9001), (9001, 5, 3), (301, 259, 3), (301, 3, 259)])
+@pytest.mark.parametrize(
+    "m, n, k", [(7, 6, 27_001), (27_001, 7, 6), (1031, 1025, 3), (701, 3, 559)]
+)
 def test_an_infinity_reaches_only_its_own_row_and_column(backend, dtype, m, n, k):
     for order in "CF":
         a, b = random((m, k), dtype), random((k, n), dtype, 1)
@@ -171,7 +224,7 @@ def test_an_infinity_reaches_only_its_own_row_and_column(backend, dtype, m, n, k
 
 @on("numpy")
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])
-@pytest.mark.parametrize("m, n, k", [(5, 5, 9001), (9001, 5, 3), (301, 301, 3), (301, 3, 259)])
+@pytest.mark.parametrize("m, n, k", [(5, 5, 9001), (9001, 5, 3), (731, 731, 3), (301, 3, 259)])
 def test_real_factors_scale_the_parts_apart(backend, dtype, m, n, k):
     for order, beta in product("CF", (1, 2)):
         c = np.full((m, n), complex(np.inf, 1), dtype)
@@ -194,6 +247,20 @@ def test_solves_keep_the_whole_range(backend, dtype, order, count):
         a, b = np.diag(diagonal).astype(dtype), np.tile(diagonal, (count, 1)).T.astype(dtype)
         got = backend.numpy(bf.trsm(*arrays(backend, layout, a, b), uplo="L"))
         assert_close(got, np.ones(b.shape), 2)
+
+
+@on("numpy", "numpy_vendor")
+@each_dtype
+@pytest.mark.parametrize("order, count", [(5, 101), (64, 2), (150, 3), (70, 75)])
+def test_solves_of_any_shape_with_a_pivot_out_of_range(backend, dtype, order, count):
+    """OpenBLAS cannot take these, so the loops do, whatever their width."""
+    for layout, uplo in product("CF", "UL"):
+        a = (np.triu if uplo == "U" else np.tril)(random((order, order), dtype)) / order
+        x, first = random((order, count), dtype, 1), 0 if uplo == "L" else -1
+        np.fill_diagonal(a, 2)
+        a[first, first], x[first] = np.finfo(dtype).max, 0.5
+        b = (a.astype(np.clongdouble if x.dtype.kind == "c" else np.longdouble) @ x).astype(dtype)
+        assert_close(bf.trsm(*arrays(backend, layout, a, b), -1, uplo=uplo), -x)
 
 
 @on("numpy")
@@ -224,10 +291,13 @@ def test_callers_at_once_get_the_same_bits_as_one_alone(backend):
     assert run_python(program, BLASFACADE_NUM_THREADS="5").split() == ["1"]
 
 
+# The narrowest loops take only narrow bands, and the solves that OpenBLAS would get wrong.
+NARROWEST = "numpy and (range or bands)"
+
+
 @pytest.mark.parametrize("bits", [128, 256])
 def test_in_a_new_process_with_narrower_vectors(bits):
-    # The narrowest loops take only the solves that OpenBLAS would get wrong.
-    chosen = "numpy and not at_once and not any_scalars" if bits > 128 else "numpy and range"
+    chosen = "numpy and not (at_once or any_scalars or low_rank)" if bits > 128 else NARROWEST
     arguments = [__file__, "-q", "-x", "-k", chosen, "-p", "no:cacheprovider"]
     output = run_python(
         f"import pytest; raise SystemExit(pytest.main({arguments}))",

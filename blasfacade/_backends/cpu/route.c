@@ -1,15 +1,18 @@
-/* The choice between our loops and SciPy's BLAS. The loops take any job of levels 1 and 2. */
+/* The choice between our loops and SciPy's BLAS. The loops take any job of levels 1 and 2, and
+   the skinny ones of level 3. */
 #include <string.h>
 
 #include "cpu.h"
 #include "rules.h"
 
-static inline int loops_win(const Job *job) {
+HOT int loops_win(const Job *job) {
     switch (job->kind) {
     case MAP: return map_wins(&job->map);
     case REDUCTION: return reduction_wins(&job->reduction);
-    case PRODUCT: return !is_level3(job) && product_wins(&job->product);
-    case UPDATE: return !is_level3(job) && update_wins(&job->update);
+    case PRODUCT:
+        return is_level3(job) ? matrix_product_wins(&job->product) : product_wins(&job->product);
+    case UPDATE:
+        return is_level3(job) ? matrix_update_wins(&job->update) : update_wins(&job->update);
     default: return 1;
     }
 }
@@ -20,9 +23,22 @@ static APART void try_scipy(const Job *job, int vendor_only, Route *route) {
     if (route->way == VENDOR && !is_safe_for_openblas(&route->call)) route->way = OWN;
 }
 
+/* A batch that the vendor would take as one product may be a skinny one. */
+static APART void route_any_batch(const Job *job, int vendor_only, Route *route) {
+    Job whole;
+    route_batch(job, vendor_only, route);
+    if (route->takes_batch && !vendor_only && as_one_product(job, &whole) && loops_win(&whole))
+        route->way = OWN;
+}
+
+static APART int run_as_one(const Job *job) {
+    Job whole;
+    return as_one_product(job, &whole), run_on_cpu(&whole, 0, &(Route){OWN});
+}
+
 void route_on_cpu(const Job *job, int vendor_only, Route *route) {
     route->way = OWN;
-    if (job->batch.axes) route_batch(job, vendor_only, route);
+    if (job->batch.axes) route_any_batch(job, vendor_only, route);
     else if (vendor_only || !loops_win(job)) try_scipy(job, vendor_only, route);
 }
 
@@ -35,19 +51,6 @@ static void multiply_by(Scalar factor, int op, View z, int triangle, const Batch
     job.batch = *batch;
     memset(job.batch.strides[FIRST_INPUT], 0, (ROLES - FIRST_INPUT) * sizeof *batch->strides);
     run_batch(&job, 0, &(Route){OWN});
-}
-
-/* The loops take a solve with many right sides only for its range, so its speed is no matter. */
-static APART int solve_by_columns(const Product *job) {
-    Product column = *job;
-    column.alpha = host_scalar(1), column.y.cols = 1;
-    if (!is_host(&job->alpha, 1)) multiply_by(job->alpha, SCALE, job->y, FULL, NULL);
-    for (Index j = 0; j < job->y.cols; j++) {
-        column.y.data = job->y.data + j * job->y.col_step * item_size(job->dtype);
-        column.x = column.y;
-        if (run_product(&column)) return -1;
-    }
-    return 0;
 }
 
 /* OpenBLAS gives a real beta an imaginary 0, which turns an infinity into NaN, but skips a 1. */
@@ -64,11 +67,12 @@ int run_on_cpu(const Job *job, int vendor_only, Route *route) {
         if (is_complex(route->call.dtype)) apply_real_beta(job, &route->call);
         return call_in_safe_blocks(&route->call), 0;
     }
+    if (job->batch.axes) return run_as_one(job);
     switch (job->kind) {
     case MAP: return run_map(&job->map), 0;
     case REDUCTION: return run_reduction(&job->reduction), 0;
-    case PRODUCT: return (is_level3(job) ? solve_by_columns : run_product)(&job->product);
-    case UPDATE: return run_update(&job->update);
+    case PRODUCT: return (is_level3(job) ? run_matrix_product : run_product)(&job->product);
+    case UPDATE: return (is_level3(job) ? run_skinny_update : run_update)(&job->update);
     case TRANSFER: return run_transfer(&job->transfer), 0;
     default: return run_batch(job, vendor_only, route);
     }

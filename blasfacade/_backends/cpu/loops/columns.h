@@ -6,7 +6,7 @@
 
 /* Column j holds rows j + low to j + high. It lies `bend` j further from its predecessor than
    `across` says. The job's matrix is this one, or its transpose or conjugate as flagged. */
-typedef struct { Grid cells; Index bend, low, high; int transposed, conj; } Columns;
+typedef struct { Grid cells; Index bend, low, high; int transposed, conj, is_hermitian; } Columns;
 
 INLINE Number *column(const Columns *a, Index j) {
     return cell(a->cells, 0, j) + a->bend * (j * (j + 1) >> 1);
@@ -21,8 +21,8 @@ INLINE Columns columns_of(const Matrix *a) {
     int turned = is_stored_by_rows(a), upper = (a->triangle == UPPER) != turned;
     Index n = a->rows;
     Columns of = {grid(&a->cells, turned), 0, upper ? -n : 1, upper ? -1 : n,
-                  a->transposed || turned, a->cells.conj};
-    if (a->structure == HERMITIAN) of.conj ^= turned;
+                  a->transposed || turned, a->cells.conj, a->structure == HERMITIAN};
+    if (of.is_hermitian) of.conj ^= turned;
     if (a->storage == PACKED) {
         of.bend = upper ? of.cells.down : -of.cells.down;
         of.cells.across = upper ? 0 : n * of.cells.down;
@@ -35,7 +35,7 @@ INLINE Columns columns_of(const Matrix *a) {
     return of;
 }
 
-/* What to add to the sums: A x, its transpose's product, or A x and its adjoint's product. */
+/* What to add to the sums: A x, its transpose's product, or A x and its mirror image's. */
 enum { STRAIGHT = 1, TRANSPOSED = 2, BOTH = 3 };
 enum { GROUP = 4 }; /* columns that share a pass over the vectors */
 
@@ -81,7 +81,8 @@ INLINE void add_group(Number *sums, const Columns *a, int ways, Grid x, int conj
     if (!(ways & TRANSPOSED)) return;
     enum { AT_ONCE = WIDTH < GROUP ? WIDTH : GROUP };
     Pack packs[GROUP];
-    UNROLLED(k, GROUP) packs[k] = settle(dots[k], conj != (ways == BOTH), conj_x);
+    int conj_dots = conj != (ways == BOTH && a->is_hermitian);
+    UNROLLED(k, GROUP) packs[k] = settle(dots[k], conj_dots, conj_x);
     UNROLLED(k, GROUP / AT_ONCE)
         add_to(sums + j + k * AT_ONCE, AT_ONCE, add_across_each(packs + k * AT_ONCE, AT_ONCE));
 }
@@ -98,7 +99,8 @@ INLINE void add_stepped(Number *sums, const Columns *a, int ways, Grid x, int co
         Sum term = add_product((Sum){0}, value, split_one(cell(x, j, 0)));
         add_to(sums + i, 1, settle(term, a->conj, conj_x));
     }
-    if (ways & TRANSPOSED) add_to(sums + j, 1, settle(dot, a->conj != (ways == BOTH), conj_x));
+    int conj_dot = a->conj != (ways == BOTH && a->is_hermitian);
+    if (ways & TRANSPOSED) add_to(sums + j, 1, settle(dot, conj_dot, conj_x));
 }
 
 /* Adds the product with a block of A. The sums are followed by SPARE_BYTES, to which it adds 0. */

@@ -1,7 +1,7 @@
 /* Sends each job to the loops for its dtype and for this CPU. */
 #include <stdlib.h>
 
-#include "batch.h"
+#include "skinny.h"
 
 #define TABLES(set) float32_##set, float64_##set, complex64_##set, complex128_##set
 #define ADDRESSES(set) {&float32_##set, &float64_##set, &complex64_##set, &complex128_##set}
@@ -35,6 +35,7 @@ HOT const Loops *loops_for(const View *view, int dtype) {
 }
 
 const Loops *loops_for_batches(int dtype) { return loops[0].of[dtype]; }
+const Loops *widest_loops(int dtype) { return loops[1].of[dtype]; }
 
 void run_map(const Map *job) {
     const Loops *own = loops_for(&job->z, job->dtype);
@@ -58,7 +59,7 @@ void run_transfer(const Transfer *job) {
 
 /* Stepped vectors longer than this are worth a contiguous copy. */
 enum { SHORT_VECTOR = 8 };
-/* Bands with no more rows than this are solved without blocks. */
+/* Stepped bands with no more rows than this are solved without blocks. */
 enum { NARROW_BAND = 16 };
 enum { STACK_BYTES = 1 << 13 };
 
@@ -82,9 +83,16 @@ static const Loops *loops_for_triangle(const Matrix *a, int dtype) {
     return loops[line * item_size(dtype) >= LONG_LINE_BYTES].of[dtype];
 }
 
+static int has_contiguous_band(const Product *job) {
+    return job->a.storage == BAND && job->a.cells.row_step == 1 && job->y.row_step == 1;
+}
+
 static int use_triangle(const Product *job, char *sums) {
     const Loops *own = loops_for_triangle(&job->a, job->dtype);
-    if (job->solve) loops[0].of[job->dtype]->solve(job, sums);
+    if (job->solve && !is_host(&job->alpha, 1))
+        run_map(&(Map){SCALE, job->dtype, job->y, job->y, job->y, job->alpha});
+    if (job->solve && has_contiguous_band(job)) loops[0].of[job->dtype]->solve_band(job);
+    else if (job->solve) loops[0].of[job->dtype]->solve(job, sums, 0, job->a.rows);
     else if (is_large_triangle(&job->a, job->dtype)) return large_triangle_product(own, job);
     else own->triangle_product(job, sums);
     return 0;
@@ -108,11 +116,18 @@ static APART int run_triangle(const Product *job) {
     return status;
 }
 
+static int has_long_columns(const Matrix *a, int dtype) {
+    return a->storage != BAND && triangle_bytes(a, dtype) >= LARGE_TRIANGLE_BYTES &&
+           has_contiguous_lines(&a->cells);
+}
+
 int run_product(const Product *job) {
     const Matrix *a = &job->a;
+    if (job->solve && has_contiguous_band(job)) return loops[0].of[job->dtype]->solve_band(job), 0;
     int narrow = a->storage == BAND && a->cells.rows <= NARROW_BAND;
     if (job->solve && (a->rows <= SOLVE_RUN || narrow))
-        return loops[0].of[job->dtype]->solve(job, NULL), 0;
+        return loops[0].of[job->dtype]->solve(job, NULL, 0, a->rows), 0;
+    if (job->solve && has_long_columns(a, job->dtype)) return run_large_triangle(job);
     if (job->solve || (a->structure != GENERAL && a->storage != BAND)) return run_triangle(job);
     const Loops *own = loops_for(&job->a.cells, job->dtype);
     if (is_large(&job->a.cells, job->dtype)) {
@@ -124,6 +139,15 @@ int run_product(const Product *job) {
     if (job->a.storage == DENSE) own->dense_product(job);
     else own->band_product(job, 0, job->y.rows);
     return 0;
+}
+
+int run_matrix_product(const Product *job) {
+    const Matrix *a = &job->a;
+    if (a->structure == GENERAL) return run_skinny_product(job);
+    if (job->y.cols == 1 && !(job->solve && has_long_columns(a, job->dtype)))
+        return run_triangle(job);
+    if (a->rows > MAX_SKINNY) return run_large_triangle(job);
+    return a->structure == TRIANGULAR ? (run_small_triangle(job), 0) : run_skinny_product(job);
 }
 
 static APART void update_triangle(const Update *job) {

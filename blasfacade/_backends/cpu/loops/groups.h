@@ -68,8 +68,6 @@ INLINE Cell *spare_cells(const Round *round) { return round->scratch + round->pl
 enum { SQUARE = 16 / REAL_BYTES };
 typedef float Quarter __attribute__((vector_size(16)));
 #define ZIP(i, k) ((i) / SQUARE * SQUARE + (k) * SQUARE / 2 + (i) % SQUARE / 2 + (i) % 2 * LANES)
-#define UNZIP(i, k) (2 * (i) + (k))
-#define WEAVE(i, k) ((k) * LANES / 2 + (i) / 2 + (i) % 2 * LANES)
 
 INLINE void transpose_squares(Pack rows[SQUARE]) {
     UNROLLED(pass, SQUARE / 2) {

@@ -13,20 +13,26 @@
 
 #if defined(__x86_64__) || PACK_BYTES == 16
 #include "band.h"
+#include "block_moves.h"
+#include "block_streams.h"
+#include "block_triangles.h"
 #include "dense.h"
 #include "maps.h"
 #include "reductions.h"
 #include "triangles.h"
 #if PACK_BYTES < 64
+#include "band_solves.h"
 #include "factors.h"
 #include "lane_jobs.h"
-#include "solves.h"
-#define NARROW_ONLY solve, LANES, in_lanes, tally_columns, conclude_tally, map_with_factors
+#define NARROW_ONLY                                                                                \
+    solve, solve_band, LANES, in_lanes, tally_columns, conclude_tally, map_with_factors
 #else
 #define NARROW_ONLY NULL /* they wait for divisions and for memory, so width gains little */
 #endif
 
 __attribute__((visibility("hidden")))
 const Loops LOOPS = {map, reduction, add_up, conclude, dense_product, band_product, update,
-                     triangle_product, triangle_sums, triangle_update, NARROW_ONLY};
+                     triangle_product, triangle_sums, triangle_update, outer_products,
+                     inner_products, stream_products, read_block, write_block, triangle_on_strips,
+                     NARROW_ONLY};
 #endif

@@ -9,6 +9,8 @@ typedef struct { double sum, imaginary, huge, tiny; } Totals;
 
 typedef struct LanePlan LanePlan;
 typedef struct Tally Tally;
+typedef struct Block Block;
+typedef struct Lookahead Lookahead;
 
 /* The loops of one dtype on one instruction set. */
 typedef struct {
@@ -22,7 +24,16 @@ typedef struct {
     void (*triangle_product)(const Product *, void *sums);
     void (*triangle_sums)(const Product *, void *sums, Index first_column, Index end_column);
     void (*triangle_update)(const Update *, Index first_column, Index end_column);
-    void (*solve)(const Product *, void *sums);
+    /* For skinny level 3. */
+    void (*outer_products)(const Block *, Lookahead *);
+    void (*inner_products)(const Block *, Lookahead *);
+    void (*stream_products)(const Block *straight, const Block *turned);
+    void (*read_block)(const View *scratch, const View *, Lookahead *);
+    void (*write_block)(const View *scratch, const View *, Lookahead *);
+    void (*triangle_on_strips)(const Product *, Lookahead *);
+    /* The rest are not in the widest registers. */
+    void (*solve)(const Product *, void *sums, Index first_unknown, Index end_unknown);
+    void (*solve_band)(const Product *);
     /* For batches. */
     int lanes;
     void (*in_lanes)(const LanePlan *, void *scratch, Index first_item, Index end_item);

@@ -9,9 +9,14 @@ void run_map(const Map *job);
 void run_reduction(const Reduction *job);
 void run_transfer(const Transfer *job);
 
-/* So do these. They return 0, or -1 with nothing written if memory ran out. */
+/* So do these, in level 2. They return 0, or -1 with nothing written if memory ran out. */
 int run_product(const Product *job);
 int run_update(const Update *job);
+
+/* These take the jobs of level 3 that are skinny, as rules.h has it, and any solve whose triangle
+   has contiguous lines. They return the same. */
+int run_matrix_product(const Product *job);
+int run_skinny_update(const Update *job);
 
 /* What other modules' loops need in order to share the threads and the choice of instructions. */
 typedef void Work(void *context, int piece);

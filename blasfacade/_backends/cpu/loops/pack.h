@@ -53,6 +53,8 @@ typedef Bits Mask __attribute__((vector_size(PACK_BYTES)));
 #define ACROSS(i, k) (((i) ^ (k)) % LANES)
 #define PART(i, k) ((i) / 2 * 2 + (k))
 #define SECOND_WHERE(i, k) ((i) & (k) ? (i) + LANES : (i))
+#define UNZIP(i, k) (2 * (i) + (k))
+#define WEAVE(i, k) ((k) * LANES / 2 + (i) / 2 + (i) % 2 * LANES)
 #define IF_ODD(i, k) ((i) % 2 ? (k) : 0)
 
 /* Runs the body for i from 0 to n in pieces of a constant `count`: `widest`, a power of two of at
@@ -128,6 +130,15 @@ INLINE Pack load(const Number *source, int count) {
     return memcpy(&four, source, 4), (Pack)(Floats){four};
 }
 
+/* A whole pack for several uses, each of which might otherwise load it again. */
+INLINE Pack load_once(const Number *source) {
+    Pack whole = load(source, WIDTH);
+#if PACK_BYTES > 16
+    __asm__("" : "+v"(whole));
+#endif
+    return whole;
+}
+
 enum { AHEAD_BYTES = 768 };
 
 /* The place may lie beyond the array. */
@@ -169,6 +180,18 @@ INLINE Pack load_where(const Number *source, Mask lanes) {
 #else
 #define IF_WANTED(i, k) (lanes[i] ? ((const Real *)source)[i] : 0)
     return (Pack){EACH_LANE(IF_WANTED, 0)};
+#endif
+}
+
+INLINE void store_where(Number *target, Mask lanes, Pack pack) {
+#if PACK_BYTES == 64
+    __builtin_ia32_storeups512_mask((float *)target, (Floats)pack,
+                                    __builtin_ia32_cvtd2mask512((Words)lanes));
+#elif PACK_BYTES == 32
+    __builtin_ia32_maskstoreps256((Floats *)target, (Words)lanes, (Floats)pack);
+#else
+    for (int k = 0; k < LANES; k++)
+        if (lanes[k]) ((Real *)target)[k] = pack[k];
 #endif
 }
 

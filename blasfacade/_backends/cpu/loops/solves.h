@@ -52,18 +52,18 @@ LOOP void substitute(const Product *job, const Columns *a, const Number *sums, S
     }
 }
 
-/* Without room for sums, it takes all unknowns as one run. */
-LOOP void solve(const Product *job, void *sums) {
+/* For a diagonal block, whose unknowns have lost their other terms already. Without room for their
+   sums, it takes them as one run. */
+LOOP void solve(const Product *job, void *space, Index top, Index end) {
     Columns a = columns_of(&job->a);
-    Index n = job->a.rows;
-    if (!sums) return substitute(job, &a, NULL, (Span){0, n});
+    if (!space) return substitute(job, &a, NULL, (Span){top, end});
     int lower = a.low > 0, forwards = lower != a.transposed;
-    Index runs = (n + SOLVE_RUN - 1) / SOLVE_RUN;
-    memset(sums, 0, n * sizeof(Number) + SPARE_BYTES);
+    Index runs = (end - top + SOLVE_RUN - 1) / SOLVE_RUN;
+    Number *sums = (Number *)memset(space, 0, (end - top) * sizeof(Number) + SPARE_BYTES) - top;
     for (Index done = 0; done < runs; done++) {
-        Index first = (forwards ? done : runs - 1 - done) * SOLVE_RUN;
-        Span run = {first, least(first + SOLVE_RUN, n)};
-        Span others = lower ? (Span){run.end, n} : (Span){0, first};
+        Index first = top + (forwards ? done : runs - 1 - done) * SOLVE_RUN;
+        Span run = {first, least(first + SOLVE_RUN, end)};
+        Span others = lower ? (Span){run.end, end} : (Span){top, first};
         if (a.transposed && done > 0) add_block(sums, &a, TRANSPOSED, &job->y, others, run);
         substitute(job, &a, sums, run);
         if (!a.transposed && done < runs - 1) add_block(sums, &a, STRAIGHT, &job->y, others, run);

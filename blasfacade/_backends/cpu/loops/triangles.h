@@ -10,18 +10,19 @@ LOOP void triangle_sums(const Product *job, void *space, Index left, Index right
     Number *sums = space;
     Grid x = grid(&job->x, 0);
     Index n = job->a.rows, step = a.cells.down + a.cells.across + a.bend * left;
-    int hermitian = job->a.structure == HERMITIAN, unit = !hermitian && job->a.unit_diagonal;
+    int is_triangular = job->a.structure == TRIANGULAR;
+    int unit = is_triangular && job->a.unit_diagonal;
     Mask a_signs = conjugation(a.conj), x_signs = conjugation(job->x.conj);
     if (right - left < n) memset(sums, 0, n * sizeof(Number));
     memset(sums + n, 0, SPARE_BYTES);
     const Number *diagonal = column(&a, left) + left * a.cells.down;
     for (Index j = left; j < right; j++, diagonal += step += a.bend) {
         Pack term = flip(load(cell(x, j, 0), 1), x_signs);
-        if (hermitian) term *= diagonal->part[0];
+        if (a.is_hermitian) term *= diagonal->part[0];
         else if (!unit) term = multiply(term, flip(load(diagonal, 1), a_signs));
         store(sums + j, 1, term);
     }
-    int ways = hermitian ? BOTH : a.transposed ? TRANSPOSED : STRAIGHT;
+    int ways = !is_triangular ? BOTH : a.transposed ? TRANSPOSED : STRAIGHT;
     add_block(sums, &a, ways, &job->x, (Span){0, n}, (Span){left, right});
 }
 
