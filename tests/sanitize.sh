@@ -48,7 +48,8 @@ arguments=("${@:3}")
 if [[ $only != address ]]; then
     # The test of limits counts the process's threads, and the sanitizer has one of its own.
     ((${#arguments[@]})) || arguments=(
-        tests/test_team.py tests/test_cpu_loops.py tests/test_process.py tests/nn
+        tests/test_team.py tests/test_cpu_loops.py tests/test_process.py tests/test_skinny.py
+        tests/nn
         -k '(test_team or threads or at_once or tiles) and not obey_limits'
     )
     BLASFACADE_NUM_THREADS=4 sanitize thread tsan "${arguments[@]}"

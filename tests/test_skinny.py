@@ -22,7 +22,7 @@ NARROW = [*range(1, 18), 24, 31, 32, 33]
 RANK_K = ["syrk", "herk", "syr2k", "her2k", "gemmtr"]
 SIDED = ["symm", "hemm", "trmm", "trsm"]
 # The bytes from which a CPU's team takes real or wider products, a large output, and a trsv.
-LATE, LARGE_OUTPUT, SHARED_SOLVE = 2**19, 2**22, 2**20
+LATE, LARGE_OUTPUT, SHARED_SOLVE = 2**19, 2**22, 2**21
 
 
 def elements(size, dtype):
@@ -82,15 +82,14 @@ def test_small_squares_on_many_vectors(backend, dtype):
     "name, dtype, k",
     [
         ("gemm", "float32", 16),
-        ("gemm", "complex64", 3),
-        ("syrk", "float64", 1),
+        ("gemm", "complex128", 3),
+        ("syrk", "float32", 1),
         ("gemmtr", "float32", 5),
         ("her2k", "complex64", 2),
-        ("herk", "complex128", 2),
     ],
 )
 def test_large_updates_of_low_rank(backend, name, dtype, k):
-    n = int(elements(LARGE_OUTPUT, dtype) ** 0.5) + k
+    n = int(elements(LARGE_OUTPUT << (name != "gemm"), dtype) ** 0.5) + k
     check_blocks(backend, name, dtype, m=n + 3, n=n, k=k)
 
 
@@ -297,7 +296,11 @@ NARROWEST = "numpy and (range or bands)"
 
 @pytest.mark.parametrize("bits", [128, 256])
 def test_in_a_new_process_with_narrower_vectors(bits):
-    chosen = "numpy and not (at_once or any_scalars or low_rank)" if bits > 128 else NARROWEST
+    chosen = (
+        "numpy and not (at_once or any_scalars or low_rank or large_solves)"
+        if bits > 128
+        else NARROWEST
+    )
     arguments = [__file__, "-q", "-x", "-k", chosen, "-p", "no:cacheprovider"]
     output = run_python(
         f"import pytest; raise SystemExit(pytest.main({arguments}))",

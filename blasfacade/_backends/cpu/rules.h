@@ -103,14 +103,16 @@ static APART int skinny_wins(const View *y, const View *a, const View *x, const 
         return triangle == FULL && (depth <= MAX_VECTORS || narrow <= FEW_REAL_VECTORS);
     /* Any other beta costs OpenBLAS a pass of its own. */
     return depth * rank <= (is_real || !is_host(beta, 1) ? NARROW : NARROW / 4) &&
-           bytes_of(y, y->dtype) >= UNCACHED_OUTPUT_BYTES && has_contiguous_lines(y);
+           bytes_of(y, y->dtype) >> (triangle != FULL) >= UNCACHED_OUTPUT_BYTES &&
+           has_contiguous_lines(y);
 }
 
 static inline int small_square_wins(const Product *job) {
     Index order = job->a.rows, bytes = bytes_of(&job->y, job->dtype);
     if (job->solve) return 2 * job->y.cols >= order && bytes >= order * CACHE_LINE;
     if (job->a.structure != TRIANGULAR) return order <= MAX_VECTORS && bytes >= LARGE_BYTES;
-    return (order <= NARROW || is_complex(job->dtype)) && bytes >= SOON_BYTES;
+    if (order <= NARROW) return bytes >= SOON_BYTES;
+    return order <= MAX_VECTORS && is_complex(job->dtype) && bytes >= LATE_BYTES;
 }
 
 /* The diagonal blocks go a vector at a time, so they must be a small part. */

@@ -78,7 +78,7 @@ const Loops *widest_loops(int dtype);
    a large matrix. */
 enum { MAX_SKINNY = 64, MAX_VECTORS = 32 };
 /* From this size of a triangle on, threads repay their waits for each other. */
-enum { SHARED_SOLVE_BYTES = 1 << 20 };
+enum { SHARED_SOLVE_BYTES = 1 << 21 };
 
 static inline Index round_up(Index count, Index unit) { return ceil_div(count, unit) * unit; }
 
