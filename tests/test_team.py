@@ -1,12 +1,15 @@
 """The team of threads: how many there are, where they run, and what they survive."""
 
+import ctypes
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from harness.tools import run_python
+from scipy.linalg import cython_blas
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
@@ -15,6 +18,8 @@ DRIVER = r"""
     #include <stdio.h>
     #include "internal.h"
     #include "quota.h"
+    int borrow_pool(void) { return 0; }
+    void note_pause(void) {}
     int main(void) { printf("%d %d", processor_quota(), processors); }
 """
 # Sends the driver's reads of /proc and /sys to the folder in which it runs.
@@ -25,19 +30,18 @@ REDIRECTION = r"""
 UNLIMITED = 2**31 - 1
 
 
+def build(folder, program, sources, wrapped):
+    command = ["cc", f"-I{LOOPS}", f"-I{LOOPS.parents[2] / '_jobs'}", *sources, "-xc", "-"]
+    command += [f"-Wl,--wrap={name}" for name in wrapped]
+    command += ["-pthread", "-lm", "-o", folder / "driver"]
+    subprocess.run(command, input=program, text=True, check=True)
+    return folder / "driver"
+
+
 @pytest.fixture(scope="module")
 def driver(tmp_path_factory):
-    built = tmp_path_factory.mktemp("team") / "driver"
-    command = [
-        "cc",
-        f"-I{LOOPS}",
-        f"-I{LOOPS.parents[2] / '_jobs'}",
-        LOOPS / "quota.c",
-        LOOPS / "threads.c",
-    ]
-    command += ["-xc", "-", "-pthread", "-lm", "-Wl,--wrap=fopen", "-o", built]
-    subprocess.run(command, input=DRIVER + REDIRECTION, text=True, check=True)
-    return built
+    sources = [LOOPS / "quota.c", LOOPS / "threads.c"]
+    return build(tmp_path_factory.mktemp("team"), DRIVER + REDIRECTION, sources, ["fopen"])
 
 
 @pytest.fixture
@@ -135,3 +139,204 @@ def test_callers_share_the_team_while_the_process_forks():
             list(callers)
     """
     assert run_python(program, BLASFACADE_NUM_THREADS="4").split() == ["0"] * 10
+
+
+# An OpenBLAS and its clocks. Each letter of the script is 10 ms, and ends in a call of ours:
+# "u" after OpenBLAS has had work, "." after it has had none, "p" after a member's pause alone.
+# At "_" there is no call. It prints "L" for each loan, and "-" for each call on our own team.
+SIMULATION = r"""
+    #include <fenv.h>
+    #include <pthread.h>
+    #include <stdio.h>
+    #include <stdlib.h>
+    #include <string.h>
+    #include "pools.h"
+    void find_pool(const char *);
+    static long long now = 1e12, awake_until, ran;
+    static int used, threads, started;
+    static int setting(const char *name, int usual) {
+        return getenv(name) ? atoi(getenv(name)) : usual;
+    }
+    static void wake(void) { awake_until = now + setting("spin", 128) * 1LL * MILLISECOND; }
+    static void (*job)(void *);
+    static void *worker(void *argument) {
+        feclearexcept(FE_ALL_EXCEPT);
+        if (used) feraiseexcept(FE_INEXACT);
+        job(argument);
+        if (fegetround() != FE_TONEAREST) abort();
+        used = fetestexcept(FE_INEXACT);
+        return NULL;
+    }
+    static int run(int count, void (*work)(void *), char *arguments, int bytes) {
+        pthread_t thread;
+        (job = work)(arguments);
+        now += setting("wait", 0) * 1LL * MILLISECOND;
+        pthread_create(&thread, NULL, worker, arguments + bytes);
+        return wake(), pthread_join(thread, NULL);
+    }
+    static int timeout(void) { return setting("timeout", 0); }
+    int is_alone_inside(void) { return setting("alone", 1); }
+    void *__wrap_dlopen(const char *path, int flags) { return &now; }
+    void *__wrap_dlsym(void *library, const char *name) {
+        if (!setting(name, 1)) return NULL;
+        if (!strcmp(name, "gotoblas_pthread")) return run;
+        if (!strcmp(name, "openblas_thread_timeout")) return timeout;
+        return strcmp(name, "blas_cpu_number") ? &started : &threads;
+    }
+    int __wrap_pthread_getcpuclockid(pthread_t thread, clockid_t *clock) { return *clock = -9, 0; }
+    int __wrap_clock_gettime(clockid_t clock, struct timespec *time) {
+        long long value = clock == CLOCK_MONOTONIC ? now : (ran += now < awake_until);
+        return *time = (struct timespec){value / 1000000000, value % 1000000000}, 0;
+    }
+    static void work(int rank) { if (rank) fesetround(FE_UPWARD), feraiseexcept(FE_INEXACT); }
+    int main(int count, char **arguments) {
+        threads = setting("threads", 2), started = setting("started", 1);
+        find_pool("");
+        for (const char *step = arguments[1]; *step; step++, now += 10 * MILLISECOND) {
+            if (*step == 'u') used = !setting("exact", 0), wake();
+            if (*step == 'p' || now < awake_until) note_pause();
+            putchar(*step == '_' ? '_' : borrow_pool(work, 2) ? 'L' : '-');
+        }
+    }
+"""
+
+
+@pytest.fixture(scope="module")
+def loans(tmp_path_factory):
+    wrapped = ["dlopen", "dlsym", "clock_gettime", "pthread_getcpuclockid"]
+    built = build(tmp_path_factory.mktemp("pools"), SIMULATION, [LOOPS.parent / "pools.c"], wrapped)
+
+    def run(script, **settings):
+        environment = {name: str(value) for name, value in settings.items()}
+        return subprocess.check_output([built, script], env=environment, text=True)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "script, expected",
+    [
+        ("." * 300, "-+"),
+        ("u" * 300, "-{,5}L+"),
+        ("u" * 10 + "u......." * 30, "-{,5}L+"),
+        ("u" * 10 + "u____________" * 30, "-{,5}[L_]+"),
+        ("u" * 10 + "." * 300, "-{,5}L{,20}-+"),
+        ("u" * 10 + "." * 50 + "u" * 50, "-{,5}L{,20}-+L{50}"),
+        ("u" * 10 + "_" * 50 + "u" * 50, "-{,5}L+_+L{50}"),
+        ("p" * 300, "-+L{,5}-+"),
+    ],
+    ids=["asleep", "in turns", "seldom", "slowly", "ended", "resumed", "after a rest", "strangers"],
+)
+def test_a_pool_is_borrowed_only_while_openblas_has_work_for_it(loans, script, expected):
+    assert re.fullmatch(expected, loans(script))
+
+
+@pytest.mark.parametrize("spin", [30, 250, 500])
+def test_loans_never_keep_a_pool_awake_for_good(loans, spin):
+    assert "L" not in loans("u" * 10 + "." * 500, spin=spin)[200:]
+
+
+def test_work_that_leaves_no_sign_gets_few_loans(loans):
+    assert loans("u" * 1000, exact=1).count("L") < 20
+
+
+@pytest.mark.parametrize("wait", [3, 1000])
+def test_a_pool_that_keeps_callers_waiting_is_seldom_borrowed(loans, wait):
+    waited = loans("u" * 1000, wait=wait).count("L") * wait
+    assert 0 < waited <= 1000
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"gotoblas_pthread": 0},
+        {"blas_cpu_number": 0},
+        {"blas_server_avail": 0},
+        {"openblas_thread_timeout": 0},
+        {"timeout": 4},
+        {"threads": 1},
+        {"started": 0},
+        {"alone": 0},
+    ],
+    ids=str,
+)
+def test_a_pool_that_is_absent_limited_or_shared_is_left_alone(loans, setting):
+    assert loans("u" * 100, **setting) == "-" * 100
+
+
+needs_pool = pytest.mark.skipif(
+    sys.platform != "linux"
+    or len(os.sched_getaffinity(0)) < 2
+    or not hasattr(ctypes.CDLL(cython_blas.__file__), "gotoblas_pthread"),
+    reason="needs two processors, and SciPy on an OpenBLAS with threads of its own",
+)
+IN_TURNS = """
+        import os, threading, warnings, numpy as np, scipy.linalg
+        from pathlib import Path
+        workers = set(os.listdir("/proc/self/task")) - {str(os.getpid())}
+        import blasfacade as bf
+        warnings.simplefilter("ignore", DeprecationWarning)
+        a = np.random.default_rng(0).standard_normal((500, 500))
+        b, first = a[:200, :200].copy(), bf.gemv(a, a[0], trans="T")
+        others = {"gemm": lambda: bf.gemm(b, b), "LU": lambda: scipy.linalg.lu_factor(b)}
+        others["NumPy"] = lambda: b @ b
+
+        def take_turns(other, times):
+            for _ in range(times):
+                others[other]()
+                assert np.array_equal(bf.gemv(a, a[0], trans="T"), first)
+"""
+TWO_EACH = {"BLASFACADE_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "2"}
+
+
+@needs_pool
+@pytest.mark.parametrize("other", ["gemm", "LU", "NumPy"])
+def test_openblas_workers_take_our_pieces_and_the_bits_stay_the_same(other):
+    if Path("/proc/self/stat").read_text().split()[9] == "0":
+        pytest.skip("needs counts of page faults")
+    program = f"""{IN_TURNS}
+        import mmap
+
+        def faults():  # they show who has touched fresh memory
+            stats = [Path(f"/proc/self/task/{{each}}/stat").read_text() for each in workers]
+            return sum(int(stat.split()[9]) for stat in stats)
+
+        for _ in range(300):
+            take_turns("{other}", 20)
+            before = faults()
+            bf.scal(2, np.frombuffer(mmap.mmap(-1, 2**22)))
+            if faults() > before:
+                take_turns("{other}", 20)
+                print("borrowed")
+                break
+    """
+    assert run_python(program, **TWO_EACH) == "borrowed\n"
+
+
+@needs_pool
+def test_loans_survive_forks_limits_other_callers_and_exit():
+    program = f"""{IN_TURNS}
+        from threadpoolctl import threadpool_limits
+        for limit in (2, 1, 2):
+            with threadpool_limits(limit):
+                take_turns("LU", 200)
+        caller = threading.Thread(target=take_turns, args=("gemm", 100))
+        caller.start()
+        take_turns("LU", 100)
+        caller.join()
+
+        def keep_calling():
+            while True:
+                bf.gemv(a, a[0])
+
+        threading.Thread(target=keep_calling, daemon=True).start()
+        for _ in range(3):
+            take_turns("gemm", 50)
+            if (child := os.fork()) == 0:
+                take_turns("gemm", 50)
+                os._exit(0)
+            print(os.waitpid(child, 0)[1], flush=True)
+        for _ in range(100):
+            others["LU"]()
+    """
+    assert run_python(program, **TWO_EACH).split() == ["0"] * 3

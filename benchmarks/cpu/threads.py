@@ -4,10 +4,11 @@ import os
 import time
 from collections.abc import Iterator
 from functools import cache, partial
-from itertools import product
+from statistics import median
 from unittest import mock
 
 import numpy as np
+from scipy.linalg import lu_factor
 
 import blasfacade as bf
 
@@ -25,56 +26,81 @@ from ..suite import (
 )
 
 APART = "each in a loop of its own"
-REMEDIES = ("no remedy", "OPENBLAS_THREAD_TIMEOUT=4")
-JOBS = {"gemv": 1500, "gemm": 300}  # the first runs in our own loops, the second in SciPy's BLAS
+REMEDY = "OPENBLAS_THREAD_TIMEOUT=4"
+
+Step = tuple[str, int]  # a routine and its order. Only our gemv runs on our own threads
+Loop = tuple[Step, Step]
+WITH_SCIPY = [
+    (("gemv", n), (other, order))
+    for other in ("gemm", "lu_factor")
+    for n, order in [(300, 100), (1000, 200), (1500, 300), (3000, 300), (3000, 1000)]
+]
+WITH_NUMPY = [(("gemv", 1500), ("NumPy's gemv", 1500)), (("gemm", 300), ("NumPy's gemm", 300))]
 
 
-def mean_time(call: Call, quick: bool) -> float:
-    """The fight comes and goes, so the best batch would hide it."""
+def make_call(routine: str, n: int) -> Call:
+    rng = np.random.default_rng(0)
+    a = rng.standard_normal((n, n))
+    if routine == "lu_factor":
+        return partial(lu_factor, a, check_finite=False)
+    b = rng.standard_normal((n, n) if routine.endswith("gemm") else n)
+    if routine.startswith("NumPy"):
+        return partial(np.matmul, a, b, np.empty_like(b))
+    call = partial(getattr(bf, routine), a, b, np.empty_like(b))
+    require_close(OURS, call(), a @ b)
+    return call
+
+
+def mean_time(calls: list[Call], quick: bool) -> float:
+    """Of one turn of the loop. The fight comes and goes, so the best batch would hide it."""
     let_threads_sleep()
-    call()
     count, start = 0, time.perf_counter()
     while (spent := time.perf_counter() - start) < (0 if quick else 0.2) or not count:
-        call()
+        for call in calls:
+            call()
         count += 1
     return spent / count
 
 
-def time_pair(routine: str, apart: bool, quick: bool) -> float:
-    """Seconds for one product by NumPy and one by us."""
-    rng, n = np.random.default_rng(0), 32 if quick else JOBS[routine]
-    a, b = rng.standard_normal((n, n)), rng.standard_normal((n, n) if routine == "gemm" else n)
-    c = np.empty_like(b)
-    ours, numpys = partial(getattr(bf, routine), a, b, c), partial(np.matmul, a, b, c.copy())
-    require_close(OURS, ours(), numpys())
-    calls = [ours, numpys] if apart else [lambda: (numpys(), ours())]
-    return sum(mean_time(call, quick) for call in calls)
-
-
-def time_pairs(apart: bool, quick: bool) -> dict[str, float]:
-    return {routine: time_pair(routine, apart, quick) for routine in JOBS}
+def time_loop(loop: Loop, quick: bool) -> Seconds:
+    calls = [make_call(routine, 32 if quick else n) for routine, n in loop]
+    rounds = [
+        (mean_time(calls, quick), sum(mean_time([call], quick) for call in calls))
+        for _ in range(1 if quick else 5)
+    ]
+    return dict(zip((OURS, APART), map(median, zip(*rounds, strict=True)), strict=True))
 
 
 @cache
-def in_new_process(remedy: str, quick: bool) -> dict[str, float]:
-    """OpenBLAS reads its variables once, when it is loaded."""
-    variable, _, value = remedy.partition("=")
-    with mock.patch.dict(os.environ, {variable: value} if value else {}), new_process() as process:
-        return process.submit(time_pairs, remedy == APART, quick).result()
-
-
-def measure(routine: str, remedy: str, quick: bool) -> Seconds:
-    mixed, apart = (in_new_process(each, quick)[routine] for each in (remedy, APART))
-    return {OURS: mixed, APART: apart}
+def measure(loop: Loop, quick: bool, remedy: str = "") -> Seconds:
+    """A remedy needs a new process, since OpenBLAS reads its variables when it is loaded."""
+    if not remedy:
+        return time_loop(loop, quick)
+    variable, value = remedy.split("=")
+    with mock.patch.dict(os.environ, {variable: value}), new_process() as process:
+        return measure(loop, quick) | {OURS: process.submit(time_loop, loop, quick).result()[OURS]}
 
 
 def cases(settings: Settings) -> Iterator[Case]:
-    for routine, remedy in product(JOBS, REMEDIES):
-        yield Case(routine, f"with {remedy}", partial(measure, routine, remedy, settings.quick))
+    for loop in WITH_SCIPY + WITH_NUMPY:
+        ours, other = (f"{routine} {n}" for routine, n in loop)
+        run = partial(measure, loop, settings.quick)
+        yield Case(ours, f"and {other}", run)
+        if loop in WITH_NUMPY:
+            yield Case(ours, f"and {other} with {REMEDY}", partial(run, REMEDY))
 
 
 SUITE = Suite(
-    "NumPy's @ and a blasfacade call in turns: gemv at n = 1500, gemm at n = 300",
+    "A blasfacade call in turns with one on OpenBLAS's threads: float64, of these orders",
     cases,
-    tuple(Target(f"With {remedy}", (APART,), only=f"{remedy}$") for remedy in REMEDIES),
+    (
+        Target(
+            "gemv and our gemm or SciPy's LU: within 1.15 x the same calls apart",
+            (APART,),
+            1 / 1.15,
+            only="and (gemm|lu_factor)",
+        ),
+        Target("With NumPy's @", (APART,), only=r"NumPy's \w+ \d+$"),
+        Target(f"With NumPy's @ and {REMEDY}", (APART,), only=f"{REMEDY}$"),
+    ),
 )

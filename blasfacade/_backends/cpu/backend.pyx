@@ -8,6 +8,9 @@ from blasfacade._backends.backend cimport Backend, Route, Scratch
 from blasfacade._backends.vendor.vendor cimport BLAS_TABLE, FAMILIES
 from blasfacade._jobs.records cimport BLAS_DTYPES, CUSTOM, Index, Job
 
+import os
+import sys
+
 from scipy.linalg.cython_blas import __pyx_capi__ as capsules
 
 
@@ -20,6 +23,7 @@ cdef extern from "_backends/cpu/cpu.h" nogil:
     void pass_in()
     void pass_out()
     int guard_forks()
+    void find_pool(const char *module)
     Cpu describe_cpu()
 
 
@@ -77,6 +81,15 @@ cdef int find_scipy() except -1:
     return 0
 
 
+cdef int find_pools() except -1:
+    for name in ("scipy.linalg.cython_blas", "numpy._core._multiarray_umath"):
+        path = os.fsencode(getattr(sys.modules.get(name), "__file__", ""))
+        if path:
+            find_pool(path)
+    return 0
+
+
 cnp.import_array()
 find_scipy()
+find_pools()
 CPU = CpuBackend()

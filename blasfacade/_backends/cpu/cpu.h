@@ -29,7 +29,11 @@ void pass_in(void);
 void pass_out(void);
 /* Lets in up to so many more threads with one that is inside, and returns how many. */
 int pass_in_guests(int wanted);
+int is_alone_inside(void);
 int guard_forks(void);
+
+/* pools.c. Lets the team borrow the threads of the OpenBLAS, if any, that a loaded module uses. */
+void find_pool(const char *module);
 
 /* Jobs on fewer elements keep the GIL, because releasing it would be much of their cost. */
 enum { LONG_JOB = 1 << 13 };

@@ -36,6 +36,8 @@ int pass_in_guests(int wanted) {
 
 void pass_out(void) { inside--; }
 
+int is_alone_inside(void) { return inside == 1; }
+
 static void before_fork(void) { shut_gate(0); }
 
 /* OpenBLAS must be loaded first, because the last handler to be registered is the first to run. */

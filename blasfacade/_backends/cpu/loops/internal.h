@@ -58,8 +58,10 @@ extern int vector_bits;
 enum { MAX_THREADS = 64 };
 extern int processors;
 
-/* Calls work(context, piece) once for each piece, on up to `threads` threads. */
+/* Calls work(context, piece) once for each piece, on up to `threads` threads. They may be
+   OpenBLAS's own, so work that calls it must have guests inside the gate, or use the second. */
 void in_parallel(Work *work, void *context, int pieces, int threads);
+void on_own_threads(Work *work, void *context, int pieces, int threads);
 
 /* Each runs a job that `is_large` on several threads. */
 void large_map(const Loops *loops, const Map *job);

@@ -9,10 +9,10 @@
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "internal.h"
+#include "pools.h"
 #include "quota.h"
 
 enum { SPIN_NANOSECONDS = 1000000 };
@@ -49,12 +49,6 @@ static void relax(void) {
 #endif
 }
 
-static long long nanoseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000LL + now.tv_nsec;
-}
-
 static void wake(Member *member) {
     if (!member->asleep) return;
     pthread_mutex_lock(&member->lock);
@@ -65,14 +59,15 @@ static void wake(Member *member) {
 
 /* Whether a call came. A sleeper that is woken gets a crowded core back sooner than a spinner. */
 static int spin(Member *member) {
-    long long now = nanoseconds(), end = now + SPIN_NANOSECONDS;
+    long long now = nanoseconds(CLOCK_MONOTONIC), end = now + SPIN_NANOSECONDS;
     while (now < end && now > member->crowded_until) {
         for (int turn = 0; turn < 128; turn++, relax())
             if (member->state != IDLE) return 1;
         sched_yield();
         long long before = now;
-        now = nanoseconds();
+        now = nanoseconds(CLOCK_MONOTONIC);
         if (now - before < PAUSE_NANOSECONDS) continue;
+        note_pause();
         if (before < member->suspect_until) member->crowded_until = now + CROWDED_NANOSECONDS;
         member->suspect_until = most(now, member->crowded_until) + SUCCESSION_NANOSECONDS;
     }
@@ -93,8 +88,7 @@ static int first_piece(int rank) { return task.pieces * rank / task.threads; }
 
 /* Its own share comes first: that is the same in each call, so it may still be in the cache. */
 static void take_pieces(int rank) {
-    for (int next = WAKES * rank + 1; next <= WAKES * (rank + 1) && next < task.threads; next++)
-        wake(&members[next]);
+    if (rank) fesetenv(&task.mode); /* the caller's rounding, and its way with subnormals */
     for (int turn = 0; turn < task.threads; turn++) {
         int owner = (rank + turn) % task.threads, left;
         while (members[owner].pieces_left > 0 && (left = members[owner].pieces_left--) > 0)
@@ -102,13 +96,18 @@ static void take_pieces(int rank) {
     }
 }
 
+static void join_in(int rank) {
+    for (int next = WAKES * rank + 1; next <= WAKES * (rank + 1) && next < task.threads; next++)
+        wake(&members[next]);
+    take_pieces(rank);
+}
+
 static void *serve(void *self) {
     Member *member = self;
     for (;; rest(member)) {
         int state = CALLED;
         if (atomic_compare_exchange_strong(&member->state, &state, WORKING)) {
-            fesetenv(&task.mode); /* the caller's rounding, and its way with subnormals */
-            take_pieces(member - members);
+            join_in(member - members);
             atomic_store_explicit(&member->state, IDLE, memory_order_release);
         } else if (state == DISMISSED) return NULL;
     }
@@ -132,7 +131,7 @@ static void release(Member *member) {
         if (turn % 2048 == 0) sched_yield();
 }
 
-void in_parallel(Work *work, void *context, int pieces, int threads) {
+static void run_task(Work *work, void *context, int pieces, int threads, int may_borrow) {
     /* Callers that come at once already fill the cores. */
     if (pthread_mutex_trylock(&in_use) != 0) {
         for (int piece = 0; piece < pieces; piece++) work(context, piece);
@@ -145,11 +144,22 @@ void in_parallel(Work *work, void *context, int pieces, int threads) {
     for (int rank = 0; rank < task.threads; rank++) {
         int share = first_piece(rank + 1) - first_piece(rank);
         atomic_store_explicit(&members[rank].pieces_left, share, memory_order_release);
-        atomic_store_explicit(&members[rank].state, CALLED, memory_order_release);
     }
-    take_pieces(0);
-    for (int rank = 1; rank < task.threads; rank++) release(&members[rank]);
+    if (!may_borrow || !borrow_pool(take_pieces, task.threads)) {
+        for (int rank = 1; rank < task.threads; rank++)
+            atomic_store_explicit(&members[rank].state, CALLED, memory_order_release);
+        join_in(0);
+        for (int rank = 1; rank < task.threads; rank++) release(&members[rank]);
+    }
     pthread_mutex_unlock(&in_use);
+}
+
+void in_parallel(Work *work, void *context, int pieces, int threads) {
+    run_task(work, context, pieces, threads, 1);
+}
+
+void on_own_threads(Work *work, void *context, int pieces, int threads) {
+    run_task(work, context, pieces, threads, 0);
 }
 
 /* Threads do not survive a fork, so they end before it and are hired again when needed. */
