@@ -18,7 +18,8 @@ DRIVER = r"""
     #include <stdio.h>
     #include "internal.h"
     #include "quota.h"
-    int borrow_pool(void) { return 0; }
+    void *reserve_pool(void) { return NULL; }
+    void borrow_pool(void) {}
     void note_pause(void) {}
     int main(void) { printf("%d %d", processor_quota(), processors); }
 """
@@ -195,7 +196,9 @@ SIMULATION = r"""
         for (const char *step = arguments[1]; *step; step++, now += 10 * MILLISECOND) {
             if (*step == 'u') used = !setting("exact", 0), wake();
             if (*step == 'p' || now < awake_until) note_pause();
-            putchar(*step == '_' ? '_' : borrow_pool(work, 2) ? 'L' : '-');
+            Pool *pool = *step == '_' ? NULL : reserve_pool(2);
+            if (pool) borrow_pool(pool, work, 2);
+            putchar(*step == '_' ? '_' : pool ? 'L' : '-');
         }
     }
 """

@@ -26,13 +26,13 @@ enum {
     LATE = MILLISECOND / 2, WAIT_SHARE = 16, ALLOWANCE = 20 * MILLISECOND,
 };
 
-typedef struct {
+struct Pool {
     int (*run)(int threads, void (*work)(void *), void *arguments, int bytes_each);
     const volatile int *threads, *is_started; /* threadpoolctl changes one, and a fork the other */
     int is_known;
     clockid_t clock; /* the processor time of its first worker */
     long long ran, looked_at, lease_end, lent_at, spinning;
-} Pool;
+};
 
 typedef struct {
     _Alignas(64) void (*work)(int rank);
@@ -91,6 +91,15 @@ static Pool *choose_pool(int threads, long long now) {
     return pauses >= PAUSES ? stranger : NULL;
 }
 
+Pool *reserve_pool(int threads) {
+    /* Any other thread inside the gate may be using the workers, or be a piece that will. */
+    if (!pool_count || threads < 2 || !is_alone_inside()) return NULL;
+    if (pthread_mutex_trylock(&on_loan) != 0) return NULL;
+    Pool *pool = choose_pool(threads, nanoseconds(CLOCK_MONOTONIC));
+    if (!pool) pthread_mutex_unlock(&on_loan);
+    return pool;
+}
+
 /* Any work of OpenBLAS's rounds something. So a worker is left with that flag clear, and if it is
    found set, the pool has been used in between. */
 static void pay_visit(void *argument) {
@@ -114,7 +123,8 @@ static void meet(Pool *pool, pthread_t worker) {
 #endif
 }
 
-static void borrow(Pool *pool, void (*work)(int rank), int threads, long long start) {
+void borrow_pool(Pool *pool, void (*work)(int rank), int threads) {
+    long long start = nanoseconds(CLOCK_MONOTONIC);
     Visit visits[MAX_THREADS];
     for (int rank = 0; rank < threads; rank++) {
         visits[rank] = (Visit){work, rank, .caller = pthread_self()};
@@ -136,17 +146,7 @@ static void borrow(Pool *pool, void (*work)(int rank), int threads, long long st
         pool->spinning = least(2 * pool->spinning, MAX_SPINNING);
     pool->lent_at = end;
     pauses = 0;
-}
-
-int borrow_pool(void (*work)(int rank), int threads) {
-    /* Any other thread inside the gate may be using the workers, or be a piece that will. */
-    if (!pool_count || threads < 2 || !is_alone_inside()) return 0;
-    if (pthread_mutex_trylock(&on_loan) != 0) return 0;
-    long long now = nanoseconds(CLOCK_MONOTONIC);
-    Pool *pool = choose_pool(threads, now);
-    if (pool) borrow(pool, work, threads, now);
     pthread_mutex_unlock(&on_loan);
-    return pool != NULL;
 }
 
 /* OpenBLAS ends its threads at a fork and at exit, and hangs if they are at work. */

@@ -6,8 +6,10 @@
 
 enum { MILLISECOND = 1000000 };
 
-/* Calls work(rank) once for each rank, on a pool that is awake. If none is, it returns 0. */
-int borrow_pool(void (*work)(int rank), int threads);
+/* A pool that is awake, or NULL. It must go to `borrow_pool`, which calls work(rank) on it. */
+typedef struct Pool Pool;
+Pool *reserve_pool(int threads);
+void borrow_pool(Pool *pool, void (*work)(int rank), int threads);
 
 /* A member has had to leave its core to another thread. */
 void note_pause(void);

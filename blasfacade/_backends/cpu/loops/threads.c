@@ -9,6 +9,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "internal.h"
@@ -20,11 +21,13 @@ enum { SPIN_NANOSECONDS = 1000000 };
 enum { PAUSE_NANOSECONDS = 500000, SUCCESSION_NANOSECONDS = 5000000 };
 enum { CROWDED_NANOSECONDS = 50000000 };
 enum { WAKES = 3 }; /* each member wakes as many others, so that the caller pays for few */
+enum { CONTEXT_LINES = 6 };
 enum { IDLE, CALLED, WORKING, DISMISSED };
 
 typedef struct {
     _Alignas(128) atomic_int state;
     atomic_int pieces_left;
+    _Atomic(char *) context;
     _Alignas(128) atomic_int asleep;
     pthread_mutex_t lock;
     pthread_cond_t bell;
@@ -36,7 +39,12 @@ int processors;
 static Member members[MAX_THREADS]; /* the first is the caller */
 static int hired = 1;
 static pthread_mutex_t in_use = PTHREAD_MUTEX_INITIALIZER;
-static _Alignas(128) struct { Work *work; void *context; int pieces, threads; fenv_t mode; } task;
+static struct {
+    _Alignas(128) Work *work;
+    void *context;
+    int pieces, threads, backwards;
+    fenv_t mode; /* the caller's rounding, and its way with subnormals */
+} task;
 #ifdef __linux__
 static cpu_set_t allowed[8]; /* the process's at import, with room for 8192 processors */
 #endif
@@ -86,14 +94,20 @@ static void rest(Member *member) {
 
 static int first_piece(int rank) { return task.pieces * rank / task.threads; }
 
-/* Its own share comes first: that is the same in each call, so it may still be in the cache. */
+/* Its own share comes first: that is the same in each call, so it may still be in the cache. The
+   order turns round with each call, since the last pieces are the likeliest to be. */
 static void take_pieces(int rank) {
-    if (rank) fesetenv(&task.mode); /* the caller's rounding, and its way with subnormals */
     for (int turn = 0; turn < task.threads; turn++) {
         int owner = (rank + turn) % task.threads, left;
         while (members[owner].pieces_left > 0 && (left = members[owner].pieces_left--) > 0)
-            task.work(task.context, first_piece(owner + 1) - left);
+            task.work(task.context, task.backwards ? first_piece(owner) + left - 1
+                                                   : first_piece(owner + 1) - left);
     }
+}
+
+static void stand_in(int rank) {
+    if (rank) fesetenv(&task.mode);
+    take_pieces(rank);
 }
 
 static void join_in(int rank) {
@@ -102,11 +116,23 @@ static void join_in(int rank) {
     take_pieces(rank);
 }
 
+/* What the caller has just written would otherwise cross between the cores a line at a time. */
+static void fetch_task(Member *member) {
+    char *context = atomic_load_explicit(&member->context, memory_order_relaxed);
+    __builtin_prefetch(&task), __builtin_prefetch(&members[0]);
+    for (int line = 0; context && line < CONTEXT_LINES; line++)
+        __builtin_prefetch(context + 64 * line);
+}
+
 static void *serve(void *self) {
     Member *member = self;
+    fenv_t mode;
+    fegetenv(&mode);
     for (;; rest(member)) {
         int state = CALLED;
+        fetch_task(member);
         if (atomic_compare_exchange_strong(&member->state, &state, WORKING)) {
+            if (memcmp(&mode, &task.mode, sizeof mode) != 0) mode = task.mode, fesetenv(&mode);
             join_in(member - members);
             atomic_store_explicit(&member->state, IDLE, memory_order_release);
         } else if (state == DISMISSED) return NULL;
@@ -138,18 +164,22 @@ static void run_task(Work *work, void *context, int pieces, int threads, int may
         return;
     }
     while (hired < threads && hire(&members[hired])) hired++;
+    threads = least(threads, hired);
+    Pool *pool = may_borrow ? reserve_pool(threads) : NULL;
     fegetenv(&task.mode);
     task.work = work, task.context = context;
-    task.pieces = pieces, task.threads = least(threads, hired);
-    for (int rank = 0; rank < task.threads; rank++) {
+    task.pieces = pieces, task.threads = threads, task.backwards = !task.backwards;
+    for (int rank = 0; rank < threads; rank++) {
+        Member *member = &members[rank];
         int share = first_piece(rank + 1) - first_piece(rank);
-        atomic_store_explicit(&members[rank].pieces_left, share, memory_order_release);
+        atomic_store_explicit(&member->context, context, memory_order_relaxed);
+        atomic_store_explicit(&member->pieces_left, share, memory_order_release);
+        if (!pool) atomic_store_explicit(&member->state, CALLED, memory_order_release);
     }
-    if (!may_borrow || !borrow_pool(take_pieces, task.threads)) {
-        for (int rank = 1; rank < task.threads; rank++)
-            atomic_store_explicit(&members[rank].state, CALLED, memory_order_release);
+    if (pool) borrow_pool(pool, stand_in, threads);
+    else {
         join_in(0);
-        for (int rank = 1; rank < task.threads; rank++) release(&members[rank]);
+        for (int rank = 1; rank < threads; rank++) release(&members[rank]);
     }
     pthread_mutex_unlock(&in_use);
 }
