@@ -6,6 +6,8 @@
 #pragma GCC optimize("O1")
 #else
 #pragma GCC optimize("O2", "unswitch-loops", "no-tree-vectorize", "align-loops=32")
+/* Else GCC 12 may return without a vzeroupper, which costs the caller's SSE code 200 ns. */
+#pragma GCC optimize("no-ipa-ra")
 #endif
 #endif
 
