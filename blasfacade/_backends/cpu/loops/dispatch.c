@@ -28,10 +28,21 @@ __attribute__((constructor)) static void choose_loops(void) {
 }
 #endif
 
-HOT const Loops *loops_for(const View *view, int dtype) {
+HOT int has_long_lines(const View *view, int dtype) {
     int down = !lies_by_rows(view);
     Index line = (down ? view->row_step : view->col_step) != 1 ? 1 : down ? view->rows : view->cols;
-    return loops[line * item_size(dtype) >= LONG_LINE_BYTES].of[dtype];
+    return line * item_size(dtype) >= LONG_LINE_BYTES;
+}
+
+HOT const Loops *loops_for(const View *view, int dtype) {
+    return loops[has_long_lines(view, dtype)].of[dtype];
+}
+
+/* Long lines leave the cache so fast that threads pay later, the more so the less is done. */
+enum { LARGE_MAP = 3 * LARGE_BYTES / 2, LARGE_READ = 2 * LARGE_BYTES, LARGE_SUM = 3 * LARGE_BYTES };
+HOT int repays_threads(const View *view, int dtype, Index in_long_lines) {
+    return is_large(view, dtype) &&
+           (bytes_of(view, dtype) >= in_long_lines || !has_long_lines(view, dtype));
 }
 
 const Loops *loops_for_batches(int dtype) { return loops[0].of[dtype]; }
@@ -40,13 +51,15 @@ const Loops *widest_loops(int dtype) { return loops[1].of[dtype]; }
 void run_map(const Map *job) {
     const Loops *own = loops_for(&job->z, job->dtype);
     int has_diagonal = job->op == RESCALE && (job->triangle != FULL || job->real_diagonal);
-    if (is_large(&job->z, job->dtype) && !has_diagonal) large_map(own, job);
+    if (repays_threads(&job->z, job->dtype, LARGE_MAP) && !has_diagonal) large_map(own, job);
     else own->map(job);
 }
 
 void run_reduction(const Reduction *job) {
     const Loops *own = loops_for(&job->x, job->dtype);
-    if (is_large(&job->x, job->dtype) && job->op != NOT_FINITE) large_reduction(own, job);
+    Index large = job->op == ASUM ? LARGE_SUM : job->op == DOT ? LARGE_MAP : LARGE_READ;
+    if (repays_threads(&job->x, job->dtype, large) && job->op != NOT_FINITE)
+        large_reduction(own, job);
     else own->reduction(job);
 }
 
@@ -130,7 +143,7 @@ int run_product(const Product *job) {
     if (job->solve && has_long_columns(a, job->dtype)) return run_large_triangle(job);
     if (job->solve || (a->structure != GENERAL && a->storage != BAND)) return run_triangle(job);
     const Loops *own = loops_for(&job->a.cells, job->dtype);
-    if (is_large(&job->a.cells, job->dtype)) {
+    if (repays_threads(&job->a.cells, job->dtype, a->storage == DENSE ? LARGE_READ : 0)) {
         if (job->a.storage == DENSE) return large_product(own, job);
         /* Threads need a copy of a triangular product's vector, which only a wide band repays. */
         if (job->a.structure != TRIANGULAR || job->a.cells.rows >= 8)

@@ -44,7 +44,10 @@ static Cuts plan_writes(const Loops *loops, const void *job, const View *view, i
     Cuts cuts = plan(loops, job, view, dtype);
     int down = !lies_by_rows(view);
     Index lines = down ? view->cols : view->rows;
-    int short_runs = cuts.length * item_size(dtype) < RUN_BYTES * cuts.pieces;
+    /* Even shares of whole lines cost nothing, so then much longer runs count as short. */
+    int is_even = 8 * ceil_div(lines, cuts.threads) * cuts.threads <= 9 * lines;
+    int short_runs =
+        cuts.length * item_size(dtype) < RUN_BYTES * (is_even ? 8 * cuts.threads : cuts.pieces);
     if (cuts.by_rows == down && short_runs && 2 * lines > cuts.threads) {
         cut_axis(&cuts, view, !down);
         cuts.pieces = least(cuts.pieces, lines);
@@ -73,6 +76,14 @@ static void cut_matrix(Matrix *a, const Cuts *cuts, int piece) {
     a->cols = a->cells.cols;
 }
 
+/* Members fetch the start of their context at once, so a copy of the job goes there. */
+static void run_with_job(Work *work, const Cuts *cuts, size_t job_bytes) {
+    struct { Cuts cuts; union { Map m; Reduction r; Product p; Update u; } job; } context;
+    context.cuts = *cuts;
+    context.cuts.job = memcpy(&context.job, cuts->job, job_bytes);
+    in_parallel(work, &context, cuts->pieces, cuts->threads);
+}
+
 static void run(Work *work, Cuts *cuts) { in_parallel(work, cuts, cuts->pieces, cuts->threads); }
 
 static void map_piece(void *context, int piece) {
@@ -86,7 +97,7 @@ static void map_piece(void *context, int piece) {
 
 void large_map(const Loops *loops, const Map *job) {
     Cuts cuts = plan_writes(loops, job, &job->z, job->dtype);
-    run(map_piece, &cuts);
+    run_with_job(map_piece, &cuts, sizeof *job);
 }
 
 static void add_piece(void *context, int piece) {
@@ -100,7 +111,7 @@ static void add_piece(void *context, int piece) {
 static void large_sum(Cuts cuts, const Reduction *job) {
     Totals parts[MAX_PIECES], all = {0};
     cuts.results = parts;
-    run(add_piece, &cuts);
+    run_with_job(add_piece, &cuts, sizeof *job);
     for (const Totals *part = parts; part < parts + cuts.pieces; part++)
         all = (Totals){all.sum + part->sum, all.imaginary + part->imaginary, all.huge + part->huge,
                        all.tiny + part->tiny};
@@ -185,9 +196,9 @@ int large_product(const Loops *loops, const Product *job) {
         if (few_rows ? 4 * column_bytes > RUN_BYTES : column_bytes < RUN_BYTES * cuts.pieces)
             cuts.pieces = cuts.threads;
     }
-    if (cuts.by_rows) return run(multiply_piece, &cuts), 0;
+    if (cuts.by_rows) return run_with_job(multiply_piece, &cuts, sizeof *job), 0;
     if (!(cuts.results = malloc((cuts.pieces + 1) * column_bytes))) return -1;
-    run(multiply_piece, &cuts);
+    run_with_job(multiply_piece, &cuts, sizeof *job);
     int status = add_columns(job, cuts.results, cuts.pieces, column_bytes);
     free(cuts.results);
     return status;
@@ -223,7 +234,7 @@ static void update_piece(void *context, int piece) {
 
 void large_update(const Loops *loops, const Update *job) {
     Cuts cuts = plan_writes(loops, job, &job->a.cells, job->dtype);
-    run(update_piece, &cuts);
+    run_with_job(update_piece, &cuts, sizeof *job);
 }
 
 /* The stored column at which a piece of a triangle starts, so that all have about the same area. */
