@@ -33,7 +33,7 @@ def around(dtype, *sizes_in_bytes):
 
 def lengths(dtype):
     """Every tail, then the edges of wide registers, alignment, runs, rules and threads."""
-    edges = around(dtype, 512, 1024, 2048, 4096, 8192, 16384, 32768, THREADED, 4 * THREADED)
+    edges = around(dtype, 512, 1024, 2048, 4096, 8192, 16384, 32768, 2 * THREADED, 4 * THREADED)
     return [*range(1, 35), 63, 255, 256, 257, *edges, around(dtype, 5 * THREADED + 176)[2]]
 
 
@@ -152,6 +152,16 @@ def test_level2_around_strips_and_panels(new, order):
         check_level2(new, m, n, order)
     for m, n in [(9, 513), (513, 9), (3, 5)]:
         check_level2(new, m, n, order, a_step=-2)
+
+
+def test_gemv_on_tiny_columns_without_gaps(new):
+    for m, n in product(range(1, 9), (513, 1030, 4099, 70_001)):
+        (cells, A), (x, X) = new(m * n), new(n)
+        a, A = cells.reshape(n, m).T, A.reshape(n, m).T
+        new.expect(bf.gemv(a, x), np.einsum("ij,j", A, X))
+        new.expect(bf.gemv(a.T, x, trans="C"), np.einsum("ij,j", A.conj(), X))
+        a[0] = np.nan  # a pack has lanes to spare, and must not use them
+        new.expect(bf.gemv(a, x)[1:], np.einsum("ij,j", A[1:], X))
 
 
 @pytest.mark.parametrize("order", "CF")
@@ -366,6 +376,19 @@ def test_asum_gives_the_same_bits_at_any_address(dtype):
         block[...] = x
         sums.add(bf.asum(block))  # SciPy takes no blocks
     assert len(sums) == 1
+
+
+@each_dtype
+@pytest.mark.parametrize("n", [300, 2049, 10_001])
+def test_dot_gemv_and_ger_give_the_same_bits_at_any_address(dtype, n):
+    a, x, results = random((9, n), dtype), random(n, dtype, 1), set()
+    for start in range(17):
+        block = np.full((9, n + 37), np.nan, dtype)[:, start : start + n]
+        block[...] = a
+        parts = bf.dotc(block, a), bf.gemv(block, x), bf.gemv(block.T, x[:9])
+        parts += (bf.gerc(x[:9], x, block, 0.3),)
+        results.add(b"".join(part.tobytes() for part in parts))
+    assert len(results) == 1
 
 
 def test_large_staging_copies_are_cut_along_any_axis():

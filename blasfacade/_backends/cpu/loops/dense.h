@@ -9,21 +9,28 @@ enum { PANEL = 64 * WIDTH, STRIP = 4 * WIDTH, ROWS_AT_ONCE = WIDTH < 8 ? WIDTH :
 
 /* The panels of long columns are larger. */
 enum { TALL_ROWS = 16384 / sizeof(Number), TALL_COLS = 2048 / PARTS };
+enum { SHORT_COLUMN = PACK_BYTES == 16 ? 4 * STRIP : 512 / PARTS / sizeof(Number) };
 
 enum { FAR_BYTES = 4096 };
 
 /* As many columns as keep a panel in the first-level cache while its strips pass over it. */
 INLINE Index panel_cols(Index rows) {
-    return rows <= 2 * WIDTH ? 512 : rows <= STRIP ? 128 : rows <= 4 * STRIP ? 32 : 4;
+    return rows <= 2 * WIDTH ? 512 : rows <= STRIP ? 128 : rows <= 4 * STRIP ? 64 : 4;
 }
 
-/* sums = `count` rows of A times x. Short strips take several columns at once, to hide latency. */
-INLINE void strip_product(Number *sums, const Product *job, Grid a, Grid x, int count, Index cols) {
+/* sums = `count` rows of A times x, or all but the last `missing` of them, which lie in one pack.
+   Short strips take several columns at once, to hide latency. */
+INLINE void strip_product(Number *sums, const Product *job, Grid a, Grid x, int count, int missing,
+                          Index cols) {
     const int packs = (count + WIDTH - 1) / WIDTH, ways = 4 / packs;
+    Mask last = below(WIDTH - missing, 0);
     Sum partial[4] = {0};
 #define ADD_COLUMN(j, way)                                                                         \
     UNROLLED(k, packs) partial[way * packs + k] = add_product(                                     \
-        partial[way * packs + k], load(cell(a, 0, j) + k * WIDTH, count), split_one(cell(x, j, 0)))
+        partial[way * packs + k],                                                                  \
+        missing && k == packs - 1 ? load_where(cell(a, 0, j) + k * WIDTH, last)                    \
+                                  : load(cell(a, 0, j) + k * WIDTH, count),                        \
+        split_one(cell(x, j, 0)))
     /* Narrow loads keep too few cache lines in flight, so long rows are asked for well ahead. */
     int is_long = ways > 1 && job->a.cols > 4096;
     Index j = 0, far = is_long ? FAR_BYTES / sizeof(Number) / (magnitude(a.across) + 1) : 0;
@@ -40,15 +47,41 @@ INLINE void strip_product(Number *sums, const Product *job, Grid a, Grid x, int 
     }
 }
 
-/* sums = `rows` contiguous rows of A, at most ROWS_AT_ONCE, times a contiguous x. */
+/* How far beyond place i to prefetch in lines of this length: near their end, into those that come
+   `next` numbers after them. */
+INLINE Index reach(Index i, Index length, Index next) {
+    return i + AHEAD < length ? AHEAD : next + least(AHEAD, length) - length;
+}
+
+/* sums = `rows` contiguous rows of A, at most ROWS_AT_ONCE, times a contiguous x. Few long rows
+   get several sums each, to hide latency. */
 INLINE void row_products(Number *sums, const Product *job, Grid a, const Number *x, int rows,
                          Index cols) {
-    Sum partial[ROWS_AT_ONCE] = {0};
-    IN_PIECES(j, cols, WIDTH, Split factors = split(load(x + j, count));
+    const int ways = rows * PARTS >= 8 ? 1 : rows * PARTS == 4 ? 2 : 4;
+    const int bunch = ways > LINE_PACKS ? ways : LINE_PACKS;
+    Sum partial[8] = {0};
+    Index done = 0;
+    if (cols >= 16 * WIDTH) {
+        for (; done + bunch * WIDTH <= cols; done += bunch * WIDTH) UNROLLED(k, bunch) {
+            Index j = done + k * WIDTH, ahead = reach(done, cols, rows * a.down);
+            Split factors = cross(load(x + j, WIDTH));
+            if (rows <= 4) ask_ahead(x + j, k, AHEAD);
+            UNROLLED(i, rows) {
+                Sum *sum = &partial[k % ways * rows + i];
+                ask_ahead(cell(a, i, 0) + j, k, ahead);
+                *sum = add_product(*sum, load(cell(a, i, 0) + j, WIDTH), factors);
+            }
+        }
+        UNROLLED(k, (ways - 1) * rows)
+            partial[k % rows] = add_sums(partial[k % rows], partial[rows + k]);
+        UNROLLED(i, rows) partial[i] = uncross(partial[i]);
+    }
+    IN_PIECES(j, cols - done, WIDTH, Split factors = split(load(x + done + j, count));
               UNROLLED(i, rows) partial[i] =
-                  add_product(partial[i], stream(cell(a, i, 0) + j, count), factors));
+                  add_product(partial[i], stream(cell(a, i, 0) + done + j, count), factors));
     Pack packs[8];
-    UNROLLED(i, ROWS_AT_ONCE) packs[i] = settle(partial[i], job->a.cells.conj, job->x.conj);
+    UNROLLED(i, ROWS_AT_ONCE)
+        packs[i] = i < rows ? settle(partial[i], job->a.cells.conj, job->x.conj) : spread(0);
     store(sums, rows, add_across_each(packs, ROWS_AT_ONCE));
 }
 
@@ -61,8 +94,47 @@ typedef void PanelProduct(Number *sums, const Product *job, Index top, Index lef
 LOOP void by_columns(Number *sums, const Product *job, Index top, Index left, Index rows,
                      Index cols) {
     PANEL_OPERANDS;
-    IN_PIECES(i, rows, STRIP, strip_product(sums + i, job, from(a, i, 0), x, count, cols));
+    /* One pass with a mask is quicker than one for each power of two in the last strip. */
+    int rest = rows % STRIP, missing = -rest & (WIDTH - 1);
+    if (PACK_BYTES == 16 || !(rest & (rest - 1)) || !missing) rest = 0;
+    Index whole = rows - rest;
+    IN_PIECES(i, whole, STRIP, strip_product(sums + i, job, from(a, i, 0), x, count, 0, cols));
+    UNROLLED(k, 4) if (rest && rest / WIDTH == k)
+        strip_product(sums + whole, job, from(a, whole, 0), x, (k + 1) * WIDTH, missing, cols);
 }
+
+#if PACK_BYTES == 32
+/* Columns shorter than a pack, with no gaps between them or in x. A pack takes as many as fit, and
+   its other lanes are never used. */
+LOOP void by_tiny_columns(Number *sums, const Product *job, Index top, Index left, Index rows,
+                          Index cols) {
+    PANEL_OPERANDS;
+    enum { WORDS = sizeof(Number) / 4 };
+    int fit = WIDTH / (int)rows;
+    Words column_of = {0};
+    for (int word = 0, j = 0; j < fit; j++)
+        for (int k = 0; k < rows * WORDS; k++) column_of[word++] = j * WORDS + k % WORDS;
+    Sum partial[4] = {0};
+    Index j = 0;
+    for (; j + 3 * fit + WIDTH <= cols; j += 4 * fit) {
+        UNROLLED(k, 2) prefetch(a.data + j * rows, FAR_BYTES / sizeof(Number) + 2 * k * WIDTH);
+        prefetch(x.data + j, FAR_BYTES / sizeof(Number));
+        UNROLLED(k, 4) {
+            Index first = j + k * fit;
+            Floats factors = (Floats)load(x.data + first, WIDTH);
+            factors = __builtin_ia32_permvarsf256(factors, column_of);
+            Pack cells = load(a.data + first * rows, WIDTH);
+            partial[k] = add_product(partial[k], cells, split((Pack)factors));
+        }
+    }
+    by_columns(sums, job, top, left + j, rows, cols - j);
+    Sum sum = add_sums(add_sums(partial[0], partial[1]), add_sums(partial[2], partial[3]));
+    Number lanes[WIDTH];
+    store(lanes, WIDTH, settle(sum, job->a.cells.conj, job->x.conj));
+    for (int k = 0; k < fit; k++)
+        for (int i = 0; i < rows; i++) add_to(sums + i, 1, load(lanes + k * rows + i, 1));
+}
+#endif
 
 LOOP void by_rows(Number *sums, const Product *job, Index top, Index left, Index rows, Index cols) {
     PANEL_OPERANDS;
@@ -110,13 +182,20 @@ LOOP void add_panels(Number *sums, const Product *job, PanelProduct *product, In
 
 /* sums += `ways` contiguous columns of A times x. */
 INLINE void add_columns(Number *sums, const Product *job, Grid a, Grid x, Index rows, int ways) {
-    int conj_a = job->a.cells.conj, conj_x = job->x.conj;
+    /* The factors take all the signs, so that a sum needs only its parts swapped. */
+    Mask re_signs = conjugation(job->a.cells.conj), im_signs = re_signs ^ conjugation(1);
+    if (PARTS == 2 && job->x.conj) im_signs ^= sign_bits();
     Split factors[8];
-    UNROLLED(j, ways) factors[j] = split_one(cell(x, j, 0));
+    UNROLLED(j, ways) {
+        Split parts = split_one(cell(x, j, 0));
+        factors[j] = (Split){flip(parts.re, re_signs), flip(parts.im, im_signs)};
+    }
     a.down = 1;
-    IN_PIECES(i, rows, WIDTH, Sum sum = {0};
-              UNROLLED(j, ways) sum = add_product(sum, stream(cell(a, i, j), count), factors[j]);
-              store(sums + i, count, load(sums + i, count) + settle(sum, conj_a, conj_x)));
+    IN_BUNCHES(i, k, rows, LINE_PACKS, WIDTH, Sum sum = {0};
+               UNROLLED(j, ways) ask_ahead(cell(a, i, j), k, reach(i, rows, ways * a.across));
+               UNROLLED(j, ways) sum = add_product(sum, load(cell(a, i, j), count), factors[j]);
+               if (PARTS == 2) sum.by_re += swap_parts(sum.by_im);
+               add_to(sums + i, count, sum.by_re));
 }
 
 /* Long columns are streamed a few at a time, past sums that stay in the first-level cache. */
@@ -136,12 +215,18 @@ LOOP void dense_product(const Product *job) {
                                                                     : by_rows;
     Index across = product == by_rows && job->x.row_step == 1 ? 16 * PANEL : PANEL;
     Index height = down || a->cols <= across ? PANEL : 8;
-    int tall = product == by_columns && a->rows > 4 * STRIP && a->cols > 4;
-    if (tall) product = by_streams, height = TALL_ROWS, across = TALL_COLS;
+    if (product == by_columns && a->rows > SHORT_COLUMN && a->cols > 4)
+        product = by_streams, height = TALL_ROWS, across = TALL_COLS;
+#if PACK_BYTES == 32
+    int is_gapless = product == by_columns && a->col_step == a->rows && job->x.row_step == 1;
+    if (a->cols > 512 && a->rows < WIDTH && is_gapless)
+        product = by_tiny_columns, across = WIDTH / a->rows * 512;
+#endif
     _Alignas(PACK_BYTES) Number sums[TALL_ROWS];
     for (Index top = 0; top < a->rows; top += height) {
         Index rows = least(height, a->rows - top);
-        Index width = down && !tall ? panel_cols(rows) : across;
+        int in_strips = product == by_columns || (down && product == by_numbers);
+        Index width = in_strips ? panel_cols(rows) : across;
         if (a->cols <= width) product(sums, job, top, 0, rows, a->cols);
         else add_panels(sums, job, product, top, rows, width);
         deliver(job, top, sums, rows);
@@ -167,10 +252,52 @@ INLINE void strip_update(Grid a, Factor alpha, const Number *x, Grid y, int conj
     }
 }
 
+/* column += x times a factor. A store across two cache lines costs double, and each column may
+   start anywhere in one, so its two ends are masked. */
+INLINE void column_update(Number *column, Factor by, const Number *x, Index rows) {
+#define UPDATE_WHERE(i, lanes)                                                                     \
+    store_where(column + i, lanes,                                                                 \
+                add_times(load_where(column + i, lanes), by, load_where(x + i, lanes)))
+    Index head = -(Index)((uintptr_t)column % PACK_BYTES / sizeof(Number)), i = head + WIDTH;
+#define UPDATE_AT(i)                                                                               \
+    store(column + i, WIDTH, add_times(load(column + i, WIDTH), by, load(x + i, WIDTH)))
+    for (; i + 4 * WIDTH <= rows; i += 4 * WIDTH) UNROLLED(k, 4) UPDATE_AT(i + k * WIDTH);
+    UNROLLED(k, 3) if (i + WIDTH <= rows) UPDATE_AT(i), i += WIDTH;
+    /* The head comes last, since it must wait for the store to the column before. */
+    if (i < rows) UPDATE_WHERE(i, below(rows - i, 0));
+    UPDATE_WHERE(head, ~below(-head, 0));
+}
+
+/* Contiguous columns, in even parts beside which x stays in the first-level cache. Those of a
+   matrix beyond the second gain more from being longer. */
+LOOP void update_long_columns(const Update *job, Grid a, const View *along, const View *across) {
+    Number gathered[TALL_ROWS];
+    Factor alpha = factor(job->alpha, across->conj);
+    int is_far = along->row_step == 1 && along->rows * across->rows > 64 * TALL_ROWS;
+    Index height = is_far ? 8 * TALL_ROWS : TALL_ROWS;
+    for (Index top = 0, parts = ceil_div(along->rows, height); parts; parts--) {
+        Index rows = (along->rows - top) / parts;
+        Grid x = from(grid(along, 0), top, 0), y = grid(across, 0);
+        if (x.down != 1) {
+            for (Index i = 0; i < rows; i++) gathered[i] = *cell(x, i, 0);
+            x.data = gathered;
+        }
+        for (Index j = 0; j < across->rows; j++) {
+            Number number;
+            store(&number, 1, times(alpha, load(cell(y, j, 0), 1)));
+            Factor by = split_factor(split_one(&number), 0, along->conj);
+            column_update(cell(a, top, j), by, x.data, rows);
+        }
+        top += rows;
+    }
+}
+
 LOOP void update(const Update *job) {
     const View *cells = &job->a.cells;
     int down = !lies_by_rows(cells);
     const View *along = down ? &job->x : &job->y, *across = down ? &job->y : &job->x;
+    if (along->rows > 4 * STRIP && grid(cells, !down).down == 1)
+        return update_long_columns(job, grid(cells, !down), along, across);
     Index all_rows = along->rows, all_cols = across->rows, width = panel_cols(all_rows);
     Factor alpha = factor(job->alpha, along->conj);
     Number gathered[PANEL];

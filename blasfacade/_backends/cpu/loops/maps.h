@@ -114,6 +114,23 @@ INLINE Index map_head(const Map *job) {
     return head;
 }
 
+/* Four packs at a time, since some CPUs can store two in a cycle. */
+INLINE void scale_line(Grid z, Factor by, Index n) {
+    Index i = 0;
+    for (; z.down == 1 && i + 4 * WIDTH <= n; i += 4 * WIDTH) UNROLLED(k, 4)
+        store(z.data + i + k * WIDTH, WIDTH, times(by, load(z.data + i + k * WIDTH, WIDTH)));
+    scale(from(z, i, 0), by, from(z, i, 0), n - i, 1);
+}
+
+INLINE void add_line(Grid z, Factor by, Grid x, Index n) {
+    Index i = 0;
+    for (; z.down == 1 && x.down == 1 && i + 4 * WIDTH <= n; i += 4 * WIDTH) UNROLLED(k, 4) {
+        Number *sum = z.data + i + k * WIDTH, *term = x.data + i + k * WIDTH;
+        store(sum, WIDTH, add_times(load(sum, WIDTH), by, load(term, WIDTH)));
+    }
+    add_scaled(from(z, i, 0), by, from(x, i, 0), n - i, 1);
+}
+
 /* The commonest calls get code of their own, free of the set-up that tiles need. */
 #define FOR_VECTORS(name, call)                                                                    \
     LOOP void name(const Map *job) {                                                               \
@@ -122,8 +139,8 @@ INLINE Index map_head(const Map *job) {
         call;                                                                                      \
     }
 #define X from(grid(&job->x, 0), head, 0)
-FOR_VECTORS(scale_vector, scale(z, factor(job->alpha, 0), z, n, 1))
-FOR_VECTORS(add_vector, add_scaled(z, ALPHA, X, n, 1))
+FOR_VECTORS(scale_vector, scale_line(z, factor(job->alpha, 0), n))
+FOR_VECTORS(add_vector, add_line(z, ALPHA, X, n))
 FOR_VECTORS(copy_vector, copy(z, X, job->x.conj, n, 1))
 FOR_VECTORS(swap_vectors, swap(z, X, n, 1))
 FOR_VECTORS(rotate_vectors, rotate(job, z, X, n, 1))

@@ -1,4 +1,4 @@
-/* Jobs that reduce a view to one number. Runs of at most RUN numbers are summed in the dtype's
+/* Jobs that reduce a view to one number. Runs of about RUN numbers are summed in the dtype's
    precision and their sums in double, which keeps float32 accurate at any length. */
 #pragma once
 
@@ -12,27 +12,59 @@ enum { RUN = 256 * WIDTH };
 /* Like ALONG, but shares long lines among four sums, numbered k, to hide latency. */
 #define FOUR_WAYS(i, k, n, contiguous, ...)                                                        \
     do {                                                                                           \
-        if (contiguous) IN_FOURS(i, k, n, WIDTH, __VA_ARGS__);                                     \
-        else IN_FOURS(i, k, n, 1, __VA_ARGS__);                                                    \
-    } while (0)
-#define IN_FOURS(i, k, n, widest, ...)                                                             \
-    do {                                                                                           \
-        Index done = 0;                                                                            \
-        for (; done + 4 * widest <= (n); done += 4 * widest) UNROLLED(k, 4) {                      \
-            enum { count = widest };                                                               \
-            Index i = done + k * widest;                                                           \
-            __VA_ARGS__;                                                                           \
-        }                                                                                          \
-        IN_PIECES(rest, (n) - done, widest, Index i = done + rest, k = 0; __VA_ARGS__);            \
+        if (contiguous) IN_BUNCHES(i, k, n, 4, WIDTH, __VA_ARGS__);                                \
+        else IN_BUNCHES(i, k, n, 4, 1, __VA_ARGS__);                                               \
     } while (0)
 
-INLINE Pack dot_run(Grid x, int conj_x, Grid y, int conj_y, Index n) {
+/* The same for a long contiguous run and more sums, in packs that are aligned in `line`. The body
+   reads through RUN_PACK. Aligning only rotates the lanes of the sums, which adding them by halves
+   does not notice, so the bits do not depend on the address. */
+enum { LONG_RUN = 32 * WIDTH };
+#define ALIGNED_WAYS(k, ways, line, n, ...)                                                        \
+    do {                                                                                           \
+        Index at = -(Index)((uintptr_t)(line) % PACK_BYTES / sizeof(Number));                      \
+        UNROLLED(k, ways) { Mask lanes = ~below(-at, 0); int is_whole = k > 0; __VA_ARGS__; }      \
+        for (at += ways * WIDTH; at + ways * WIDTH <= (n); at += ways * WIDTH)                     \
+            UNROLLED(k, ways) { Mask lanes = {0}; int is_whole = 1; __VA_ARGS__; }                 \
+        UNROLLED(k, ways) if (at + k * WIDTH < (n)) {                                              \
+            Mask lanes = below((n) - at, -k * WIDTH);                                              \
+            int is_whole = 0;                                                                      \
+            __VA_ARGS__;                                                                           \
+        }                                                                                          \
+    } while (0)
+#define RUN_PACK(line, k)                                                                          \
+    (is_whole ? load((line) + at + k * WIDTH, WIDTH) : load_where((line) + at + k * WIDTH, lanes))
+
+INLINE Pack add_products(const Sum sums[4], int conj_x, int conj_y) {
+    Sum sum = add_sums(add_sums(sums[0], sums[2]), add_sums(sums[1], sums[3]));
+    return add_across(settle(sum, conj_x, conj_y));
+}
+
+/* `split` with one shuffle less, for long loops. Its sums have their odd lanes exchanged. */
+INLINE Split cross(Pack pack) { return (Split){pack, swap_parts(pack)}; }
+
+INLINE Sum uncross(Sum sum) {
+    if (PARTS == 1) return sum;
+    return (Sum){SHUFFLE(sum.by_re, sum.by_im, SECOND_WHERE, 1),
+                 SHUFFLE(sum.by_im, sum.by_re, SECOND_WHERE, 1)};
+}
+
+LOOP Pack long_dot_run(const Number *x, int conj_x, const Number *y, int conj_y, Index n) {
     Sum sums[4] = {0};
-    FOUR_WAYS(i, k, n, x.down == 1 && y.down == 1,
+    ALIGNED_WAYS(k, 4, x, n, ask_ahead(y + at + k * WIDTH, k, AHEAD);
+                 sums[k] = add_product(sums[k], RUN_PACK(x, k), cross(RUN_PACK(y, k))));
+    UNROLLED(k, 4) sums[k] = uncross(sums[k]);
+    return add_products(sums, conj_x, conj_y);
+}
+
+INLINE Pack dot_run(Grid x, int conj_x, Grid y, int conj_y, Index n) {
+    int contiguous = x.down == 1 && y.down == 1;
+    if (n >= LONG_RUN && contiguous) return long_dot_run(x.data, conj_x, y.data, conj_y, n);
+    Sum sums[4] = {0};
+    FOUR_WAYS(i, k, n, contiguous,
               sums[k] = add_product(sums[k], stream(cell(x, i, 0), count),
                                     split(stream(cell(y, i, 0), count))));
-    Sum sum = add_sums(add_sums(sums[0], sums[1]), add_sums(sums[2], sums[3]));
-    return add_across(settle(sum, conj_x, conj_y));
+    return add_products(sums, conj_x, conj_y);
 }
 
 INLINE double add_lanes(const Pack packs[4]) {
@@ -46,26 +78,21 @@ INLINE double add_lanes(const Pack packs[4]) {
     FOUR_WAYS(i, k, n, x.down == 1, Pack v = stream(cell(x, i, 0), count); sums[k] += term);       \
     return add_lanes(sums)
 
-INLINE double sum_magnitudes(Grid x, Index n) { RETURN_SUM(absolute(v)); }
+LOOP double sum_many_magnitudes(const Number *x, Index n) {
+    Pack sums[8] = {0};
+    ALIGNED_WAYS(k, 8, x, n, sums[k] += absolute(RUN_PACK(x, k)));
+    UNROLLED(k, 4) sums[k] += sums[k + 4];
+    return add_lanes(sums);
+}
+
+INLINE double sum_magnitudes(Grid x, Index n) {
+    if (n >= LONG_RUN && x.down == 1) return sum_many_magnitudes(x.data, n);
+    RETURN_SUM(absolute(v));
+}
+
 INLINE double sum_squares(Grid x, Index n) { RETURN_SUM(v * v); }
 LOOP double sum_scaled_squares(Grid x, Index n, Real by) { RETURN_SUM((v * by) * (v * by)); }
 LOOP double zero_if_finite(Grid x, Index n) { RETURN_SUM(v - v); }
-
-/* Of a whole contiguous run, by aligned loads. They only rotate the lanes, which
-   `add_lanes` does not notice, so the bits do not depend on the address. */
-INLINE double sum_run_of_magnitudes(const Number *x) {
-    int early = (uintptr_t)x % PACK_BYTES / sizeof(Number);
-    Mask before = below(early, 0);
-    x -= early;
-    Pack sums[4] = {absolute(load_where(x, ~before))};
-    UNROLLED(k, 3) sums[k + 1] = absolute(load(x + (k + 1) * WIDTH, WIDTH));
-    for (Index i = 4 * WIDTH; i < RUN; i += 4 * WIDTH) {
-        UNROLLED(line, PACK_BYTES / 16) prefetch(x + i, (AHEAD_BYTES + 64 * line) / sizeof(Number));
-        UNROLLED(k, 4) sums[k] += absolute(load(x + i + k * WIDTH, WIDTH));
-    }
-    sums[0] += absolute(load_where(x + RUN, before));
-    return add_lanes(sums);
-}
 
 LOOP double widened_dot(Grid x, Grid y, Index n) {
     Doubles sums[2] = {0};
@@ -110,8 +137,6 @@ INLINE void add_run(Totals *totals, const Reduction *job, Grid x, Grid y, Index 
         totals->sum += sum[0];
         totals->imaginary += sum[1];
     } else if (job->op == NRM2) add_squares(totals, x, n);
-    else if (job->op == ASUM && n == RUN && x.down == 1)
-        totals->sum += sum_run_of_magnitudes(x.data);
     else if (job->op == ASUM) totals->sum += sum_magnitudes(x, n);
     else if (sizeof(Number) == 4) totals->sum += widened_dot(x, y, n);
 }
@@ -120,11 +145,14 @@ LOOP Totals add_up(const Reduction *job) {
     int has_y = job->op != NRM2 && job->op != ASUM;
     Tiling tiling = tiling_of(&job->x, has_y && lies_across(&job->y));
     Grid x = grid(&job->x, tiling.transposed), y = has_y ? grid(&job->y, tiling.transposed) : x;
+    /* The end of a run shows in the quickest loops, and float32 allows 128 terms in a lane. */
+    int has_long_runs = (job->op == ASUM || job->op == DOT) && x.down == 1 && y.down == 1;
+    Index run = RUN * (!has_long_runs ? 1 : REAL_BYTES == 8 ? 16 : job->op == ASUM ? 4 : 2);
     Totals totals = {0};
     EACH_TILE(tiling, top, left, rows, cols)
         for (Index j = left; j < left + cols; j++)
-            for (Index i = top, end = top + rows; i < end; i += RUN)
-                add_run(&totals, job, from(x, i, j), from(y, i, j), least(RUN, end - i));
+            for (Index i = top, end = top + rows; i < end; i += run)
+                add_run(&totals, job, from(x, i, j), from(y, i, j), least(run, end - i));
     return totals;
 }
 

@@ -26,3 +26,22 @@ INLINE Span triangle_rows(int triangle, Index rows, Index j) {
     return (Span){triangle == LOWER ? least(j, rows) : 0,
                   triangle == UPPER ? least(j + 1, rows) : rows};
 }
+
+/* IN_PIECES, but first in bunches of `size` whole pieces, numbered k. For the rest k is 0. */
+#define IN_BUNCHES(i, k, n, size, widest, ...)                                                     \
+    do {                                                                                           \
+        Index done = 0;                                                                            \
+        for (; done + (size) * widest <= (n); done += (size) * widest) UNROLLED(k, size) {         \
+            enum { count = widest };                                                               \
+            Index i = done + k * widest;                                                           \
+            __VA_ARGS__;                                                                           \
+        }                                                                                          \
+        IN_PIECES(rest, (n) - done, widest, Index i = done + rest; enum { k = 0 }; __VA_ARGS__);   \
+    } while (0)
+
+enum { LINE_PACKS = PACK_BYTES < 32 ? 1 : 64 / PACK_BYTES, AHEAD = AHEAD_BYTES / sizeof(Number) };
+
+/* For pack k of a bunch. It asks once for each cache line. */
+INLINE void ask_ahead(const Number *from, int k, Index ahead) {
+    if (PACK_BYTES >= 32 && k % LINE_PACKS == 0) prefetch(from, ahead);
+}
