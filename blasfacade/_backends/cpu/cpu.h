@@ -42,10 +42,19 @@ HOT int has_many(const View *v) {
     return (v->rows | v->cols) >= LONG_JOB || v->rows * v->cols >= LONG_JOB; /* never overflows */
 }
 
+/* Level 1 is so quick that it also needs this many bytes. */
+enum { LONG_MAP_BYTES = 112 << 10, LONG_REDUCTION_BYTES = 160 << 10 };
+
+HOT int has_bytes(const View *v, int dtype, Index bytes) {
+    if (!has_many(v)) return 0;
+    return (v->rows | v->cols) >= bytes || v->rows * v->cols * item_size(dtype) >= bytes;
+}
+
 HOT int is_long(const Job *job) {
     if (job->batch.axes) return 1;
-    if (job->kind == MAP) return has_many(&job->map.z);
-    if (job->kind == REDUCTION) return has_many(&job->reduction.x);
+    if (job->kind == MAP) return has_bytes(&job->map.z, job->map.dtype, LONG_MAP_BYTES);
+    if (job->kind == REDUCTION)
+        return has_bytes(&job->reduction.x, job->reduction.dtype, LONG_REDUCTION_BYTES);
     if (job->kind == PRODUCT)
         return has_many(&job->product.a.cells) ||
                has_many(&job->product.x) || has_many(&job->product.y);

@@ -18,6 +18,9 @@ INLINE Index panel_cols(Index rows) {
     return rows <= 2 * WIDTH ? 512 : rows <= STRIP ? 128 : rows <= 4 * STRIP ? 64 : 4;
 }
 
+/* `rest`, if one pass with a mask is quicker than a pass for each power of two in it. Else 0. */
+INLINE int ragged(int rest) { return PACK_BYTES > 16 && (rest & (rest - 1)) ? rest : 0; }
+
 /* sums = `count` rows of A times x, or all but the last `missing` of them, which lie in one pack.
    Short strips take several columns at once, to hide latency. */
 INLINE void strip_product(Number *sums, const Product *job, Grid a, Grid x, int count, int missing,
@@ -76,9 +79,16 @@ INLINE void row_products(Number *sums, const Product *job, Grid a, const Number 
             partial[k % rows] = add_sums(partial[k % rows], partial[rows + k]);
         UNROLLED(i, rows) partial[i] = uncross(partial[i]);
     }
-    IN_PIECES(j, cols - done, WIDTH, Split factors = split(load(x + done + j, count));
+    int rest = ragged(cols % WIDTH);
+    IN_PIECES(j, cols - rest - done, WIDTH, Split factors = split(load(x + done + j, count));
               UNROLLED(i, rows) partial[i] =
                   add_product(partial[i], stream(cell(a, i, 0) + done + j, count), factors));
+    if (rest) {
+        Mask lanes = below(rest, 0);
+        Split factors = split(load_where(x + cols - rest, lanes));
+        UNROLLED(i, rows) partial[i] =
+            add_product(partial[i], load_where(cell(a, i, 0) + cols - rest, lanes), factors);
+    }
     Pack packs[8];
     UNROLLED(i, ROWS_AT_ONCE)
         packs[i] = i < rows ? settle(partial[i], job->a.cells.conj, job->x.conj) : spread(0);
@@ -94,9 +104,7 @@ typedef void PanelProduct(Number *sums, const Product *job, Index top, Index lef
 LOOP void by_columns(Number *sums, const Product *job, Index top, Index left, Index rows,
                      Index cols) {
     PANEL_OPERANDS;
-    /* One pass with a mask is quicker than one for each power of two in the last strip. */
-    int rest = rows % STRIP, missing = -rest & (WIDTH - 1);
-    if (PACK_BYTES == 16 || !(rest & (rest - 1)) || !missing) rest = 0;
+    int missing = -rows & (WIDTH - 1), rest = missing ? ragged(rows % STRIP) : 0;
     Index whole = rows - rest;
     IN_PIECES(i, whole, STRIP, strip_product(sums + i, job, from(a, i, 0), x, count, 0, cols));
     UNROLLED(k, 4) if (rest && rest / WIDTH == k)

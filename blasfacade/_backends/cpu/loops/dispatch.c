@@ -39,10 +39,12 @@ HOT const Loops *loops_for(const View *view, int dtype) {
 }
 
 /* Long lines leave the cache so fast that threads pay later, the more so the less is done. */
-enum { LARGE_MAP = 3 * LARGE_BYTES / 2, LARGE_READ = 2 * LARGE_BYTES, LARGE_SUM = 3 * LARGE_BYTES };
+enum { LARGE_AXPY = 112 << 10, LARGE_DOT = 160 << 10, LARGE_SCAL = 192 << 10 };
+enum { LARGE_READ = 256 << 10, LARGE_ASUM = 384 << 10 };
 HOT int repays_threads(const View *view, int dtype, Index in_long_lines) {
-    return is_large(view, dtype) &&
-           (bytes_of(view, dtype) >= in_long_lines || !has_long_lines(view, dtype));
+    Index bytes = bytes_of(view, dtype);
+    return bytes >= least(in_long_lines, LARGE_BYTES) && processors > 1 &&
+           bytes >= (has_long_lines(view, dtype) ? in_long_lines : LARGE_BYTES);
 }
 
 const Loops *loops_for_batches(int dtype) { return loops[0].of[dtype]; }
@@ -51,13 +53,14 @@ const Loops *widest_loops(int dtype) { return loops[1].of[dtype]; }
 void run_map(const Map *job) {
     const Loops *own = loops_for(&job->z, job->dtype);
     int has_diagonal = job->op == RESCALE && (job->triangle != FULL || job->real_diagonal);
-    if (repays_threads(&job->z, job->dtype, LARGE_MAP) && !has_diagonal) large_map(own, job);
+    Index large = job->op == SCALE || job->op == RESCALE ? LARGE_SCAL : LARGE_AXPY;
+    if (repays_threads(&job->z, job->dtype, large) && !has_diagonal) large_map(own, job);
     else own->map(job);
 }
 
 void run_reduction(const Reduction *job) {
     const Loops *own = loops_for(&job->x, job->dtype);
-    Index large = job->op == ASUM ? LARGE_SUM : job->op == DOT ? LARGE_MAP : LARGE_READ;
+    Index large = job->op == ASUM ? LARGE_ASUM : job->op == DOT ? LARGE_DOT : LARGE_READ;
     if (repays_threads(&job->x, job->dtype, large) && job->op != NOT_FINITE)
         large_reduction(own, job);
     else own->reduction(job);
@@ -143,7 +146,8 @@ int run_product(const Product *job) {
     if (job->solve && has_long_columns(a, job->dtype)) return run_large_triangle(job);
     if (job->solve || (a->structure != GENERAL && a->storage != BAND)) return run_triangle(job);
     const Loops *own = loops_for(&job->a.cells, job->dtype);
-    if (repays_threads(&job->a.cells, job->dtype, a->storage == DENSE ? LARGE_READ : 0)) {
+    Index large = a->storage == DENSE ? LARGE_READ : LARGE_BYTES;
+    if (repays_threads(&a->cells, job->dtype, large)) {
         if (job->a.storage == DENSE) return large_product(own, job);
         /* Threads need a copy of a triangular product's vector, which only a wide band repays. */
         if (job->a.structure != TRIANGULAR || job->a.cells.rows >= 8)
