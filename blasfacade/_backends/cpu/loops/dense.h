@@ -18,9 +18,6 @@ INLINE Index panel_cols(Index rows) {
     return rows <= 2 * WIDTH ? 512 : rows <= STRIP ? 128 : rows <= 4 * STRIP ? 64 : 4;
 }
 
-/* `rest`, if one pass with a mask is quicker than a pass for each power of two in it. Else 0. */
-INLINE int ragged(int rest) { return PACK_BYTES > 16 && (rest & (rest - 1)) ? rest : 0; }
-
 /* sums = `count` rows of A times x, or all but the last `missing` of them, which lie in one pack.
    Short strips take several columns at once, to hide latency. */
 INLINE void strip_product(Number *sums, const Product *job, Grid a, Grid x, int count, int missing,
@@ -59,12 +56,12 @@ INLINE Index reach(Index i, Index length, Index next) {
 /* sums = `rows` contiguous rows of A, at most ROWS_AT_ONCE, times a contiguous x. Few long rows
    get several sums each, to hide latency. */
 INLINE void row_products(Number *sums, const Product *job, Grid a, const Number *x, int rows,
-                         Index cols) {
+                         Index cols, int are_long) {
     const int ways = rows * PARTS >= 8 ? 1 : rows * PARTS == 4 ? 2 : 4;
     const int bunch = ways > LINE_PACKS ? ways : LINE_PACKS;
     Sum partial[8] = {0};
     Index done = 0;
-    if (cols >= 16 * WIDTH) {
+    if (are_long) {
         for (; done + bunch * WIDTH <= cols; done += bunch * WIDTH) UNROLLED(k, bunch) {
             Index j = done + k * WIDTH, ahead = reach(done, cols, rows * a.down);
             Split factors = cross(load(x + j, WIDTH));
@@ -79,16 +76,9 @@ INLINE void row_products(Number *sums, const Product *job, Grid a, const Number 
             partial[k % rows] = add_sums(partial[k % rows], partial[rows + k]);
         UNROLLED(i, rows) partial[i] = uncross(partial[i]);
     }
-    int rest = ragged(cols % WIDTH);
-    IN_PIECES(j, cols - rest - done, WIDTH, Split factors = split(load(x + done + j, count));
+    IN_PIECES(j, cols - done, WIDTH, Split factors = split(load(x + done + j, count));
               UNROLLED(i, rows) partial[i] =
                   add_product(partial[i], stream(cell(a, i, 0) + done + j, count), factors));
-    if (rest) {
-        Mask lanes = below(rest, 0);
-        Split factors = split(load_where(x + cols - rest, lanes));
-        UNROLLED(i, rows) partial[i] =
-            add_product(partial[i], load_where(cell(a, i, 0) + cols - rest, lanes), factors);
-    }
     Pack packs[8];
     UNROLLED(i, ROWS_AT_ONCE)
         packs[i] = i < rows ? settle(partial[i], job->a.cells.conj, job->x.conj) : spread(0);
@@ -104,10 +94,21 @@ typedef void PanelProduct(Number *sums, const Product *job, Index top, Index lef
 LOOP void by_columns(Number *sums, const Product *job, Index top, Index left, Index rows,
                      Index cols) {
     PANEL_OPERANDS;
-    int missing = -rows & (WIDTH - 1), rest = missing ? ragged(rows % STRIP) : 0;
-    Index whole = rows - rest;
-    IN_PIECES(i, whole, STRIP, strip_product(sums + i, job, from(a, i, 0), x, count, 0, cols));
-    UNROLLED(k, 4) if (rest && rest / WIDTH == k)
+    IN_PIECES(i, rows, STRIP, strip_product(sums + i, job, from(a, i, 0), x, count, 0, cols));
+}
+
+/* One pass with a mask is quicker than one for each power of two in the last strip. */
+INLINE int is_ragged(Index rows) {
+    Index rest = rows & (STRIP - 1);
+    return PACK_BYTES > 16 && (rest & (WIDTH - 1)) && (rest & (rest - 1));
+}
+
+LOOP void by_ragged_columns(Number *sums, const Product *job, Index top, Index left, Index rows,
+                            Index cols) {
+    PANEL_OPERANDS;
+    Index rest = rows % STRIP, whole = rows - rest, missing = WIDTH - rest % WIDTH;
+    if (whole) by_columns(sums, job, top, left, whole, cols);
+    UNROLLED(k, 4) if (rest / WIDTH == k)
         strip_product(sums + whole, job, from(a, whole, 0), x, (k + 1) * WIDTH, missing, cols);
 }
 
@@ -142,9 +143,24 @@ LOOP void by_tiny_columns(Number *sums, const Product *job, Index top, Index lef
     for (int k = 0; k < fit; k++)
         for (int i = 0; i < rows; i++) add_to(sums + i, 1, load(lanes + k * rows + i, 1));
 }
+
+/* Rows of at most one pack, times a contiguous x. */
+LOOP void by_tiny_rows(Number *sums, const Product *job, Index top, Index left, Index rows,
+                       Index cols) {
+    PANEL_OPERANDS;
+    Mask lanes = below(cols, 0);
+    Split factors = split(load_where(x.data, lanes));
+    int conj_a = job->a.cells.conj, conj_x = job->x.conj;
+    IN_PIECES(i, rows, ROWS_AT_ONCE, Pack packs[8] = {0}; UNROLLED(k, count) {
+        Pack row = load_where(cell(a, i + k, 0), lanes);
+        if (k % 2 == 0) prefetch(cell(a, i + k, 0), 128 * a.down);
+        packs[k] = settle((Sum){row * factors.re, row * factors.im}, conj_a, conj_x);
+    } store(sums + i, count, add_across_each(packs, ROWS_AT_ONCE)));
+}
 #endif
 
-LOOP void by_rows(Number *sums, const Product *job, Index top, Index left, Index rows, Index cols) {
+INLINE void multiply_rows(Number *sums, const Product *job, Index top, Index left, Index rows,
+                          Index cols, int are_long) {
     PANEL_OPERANDS;
     Number gathered[PANEL];
     if (x.down != 1) {
@@ -152,7 +168,16 @@ LOOP void by_rows(Number *sums, const Product *job, Index top, Index left, Index
         x.data = gathered;
     }
     IN_PIECES(i, rows, ROWS_AT_ONCE,
-              row_products(sums + i, job, from(a, i, 0), x.data, count, cols));
+              row_products(sums + i, job, from(a, i, 0), x.data, count, cols, are_long));
+}
+
+LOOP void by_rows(Number *sums, const Product *job, Index top, Index left, Index rows, Index cols) {
+    multiply_rows(sums, job, top, left, rows, cols, 0);
+}
+
+LOOP void by_long_rows(Number *sums, const Product *job, Index top, Index left, Index rows,
+                       Index cols) {
+    multiply_rows(sums, job, top, left, rows, cols, 1);
 }
 
 LOOP void by_numbers(Number *sums, const Product *job, Index top, Index left, Index rows,
@@ -225,7 +250,9 @@ LOOP void dense_product(const Product *job) {
     Index height = down || a->cols <= across ? PANEL : 8;
     if (product == by_columns && a->rows > SHORT_COLUMN && a->cols > 4)
         product = by_streams, height = TALL_ROWS, across = TALL_COLS;
+    if (product == by_rows && a->cols >= 16 * WIDTH) product = by_long_rows;
 #if PACK_BYTES == 32
+    if (product == by_rows && a->cols <= WIDTH && job->x.row_step == 1) product = by_tiny_rows;
     int is_gapless = product == by_columns && a->col_step == a->rows && job->x.row_step == 1;
     if (a->cols > 512 && a->rows < WIDTH && is_gapless)
         product = by_tiny_columns, across = WIDTH / a->rows * 512;
@@ -235,8 +262,10 @@ LOOP void dense_product(const Product *job) {
         Index rows = least(height, a->rows - top);
         int in_strips = product == by_columns || (down && product == by_numbers);
         Index width = in_strips ? panel_cols(rows) : across;
-        if (a->cols <= width) product(sums, job, top, 0, rows, a->cols);
-        else add_panels(sums, job, product, top, rows, width);
+        PanelProduct *chosen = product;
+        if (product == by_columns && is_ragged(rows)) chosen = by_ragged_columns;
+        if (a->cols <= width) chosen(sums, job, top, 0, rows, a->cols);
+        else add_panels(sums, job, chosen, top, rows, width);
         deliver(job, top, sums, rows);
     }
 }
