@@ -10,12 +10,13 @@ enum { PANEL = 64 * WIDTH, STRIP = 4 * WIDTH, ROWS_AT_ONCE = WIDTH < 8 ? WIDTH :
 /* The panels of long columns are larger. */
 enum { TALL_ROWS = 16384 / sizeof(Number), TALL_COLS = 2048 / PARTS };
 enum { SHORT_COLUMN = PACK_BYTES == 16 ? 4 * STRIP : 512 / PARTS / sizeof(Number) };
+enum { FEW_COLUMNS = 7 }; /* strips take so many in one pass, and streams would need several */
 
 enum { FAR_BYTES = 4096 };
 
 /* As many columns as keep a panel in the first-level cache while its strips pass over it. */
 INLINE Index panel_cols(Index rows) {
-    return rows <= 2 * WIDTH ? 512 : rows <= STRIP ? 128 : rows <= 4 * STRIP ? 64 : 4;
+    return rows <= 2 * WIDTH ? 512 : rows <= STRIP ? 128 : rows <= 4 * STRIP ? 64 : FEW_COLUMNS;
 }
 
 /* sums = `count` rows of A times x, or all but the last `missing` of them, which lie in one pack.
@@ -248,7 +249,7 @@ LOOP void dense_product(const Product *job) {
                                                                     : by_rows;
     Index across = product == by_rows && job->x.row_step == 1 ? 16 * PANEL : PANEL;
     Index height = down || a->cols <= across ? PANEL : 8;
-    if (product == by_columns && a->rows > SHORT_COLUMN && a->cols > 4)
+    if (product == by_columns && a->rows > SHORT_COLUMN && a->cols > FEW_COLUMNS)
         product = by_streams, height = TALL_ROWS, across = TALL_COLS;
     if (product == by_rows && a->cols >= 16 * WIDTH) product = by_long_rows;
 #if PACK_BYTES == 32
