@@ -281,8 +281,9 @@ IN_TURNS = """
         warnings.simplefilter("ignore", DeprecationWarning)
         a = np.random.default_rng(0).standard_normal((500, 500))
         b, first = a[:200, :200].copy(), bf.gemv(a, a[0], trans="T")
-        others = {"gemm": lambda: bf.gemm(b, b), "LU": lambda: scipy.linalg.lu_factor(b)}
-        others["NumPy"] = lambda: b @ b
+        c = b.copy()  # ThreadSanitizer cannot see that OpenBLAS is done with what gets freed
+        others = {"gemm": lambda: bf.gemm(b, b, c), "LU": lambda: scipy.linalg.lu_factor(b)}
+        others["NumPy"] = lambda: np.matmul(b, b, c)
 
         def take_turns(other, times):
             for _ in range(times):

@@ -291,19 +291,15 @@ INLINE void strip_update(Grid a, Factor alpha, const Number *x, Grid y, int conj
 }
 
 /* column += x times a factor. A store across two cache lines costs double, and each column may
-   start anywhere in one, so its two ends are masked. */
+   start anywhere in one. So the packs are aligned, but for one at each end that overlaps them. */
 INLINE void column_update(Number *column, Factor by, const Number *x, Index rows) {
-#define UPDATE_WHERE(i, lanes)                                                                     \
-    store_where(column + i, lanes,                                                                 \
-                add_times(load_where(column + i, lanes), by, load_where(x + i, lanes)))
-    Index head = -(Index)((uintptr_t)column % PACK_BYTES / sizeof(Number)), i = head + WIDTH;
-#define UPDATE_AT(i)                                                                               \
-    store(column + i, WIDTH, add_times(load(column + i, WIDTH), by, load(x + i, WIDTH)))
-    for (; i + 4 * WIDTH <= rows; i += 4 * WIDTH) UNROLLED(k, 4) UPDATE_AT(i + k * WIDTH);
-    UNROLLED(k, 3) if (i + WIDTH <= rows) UPDATE_AT(i), i += WIDTH;
-    /* The head comes last, since it must wait for the store to the column before. */
-    if (i < rows) UPDATE_WHERE(i, below(rows - i, 0));
-    UPDATE_WHERE(head, ~below(-head, 0));
+#define UPDATED(i) add_times(load(column + (i), WIDTH), by, load(x + (i), WIDTH))
+    Pack first = UPDATED(0), last = UPDATED(rows - WIDTH);
+    Index i = WIDTH - (uintptr_t)column % PACK_BYTES / sizeof(Number);
+    for (; i + 4 * WIDTH < rows; i += 4 * WIDTH)
+        UNROLLED(k, 4) store(column + i + k * WIDTH, WIDTH, UPDATED(i + k * WIDTH));
+    UNROLLED(k, 3) if (i + WIDTH < rows) store(column + i, WIDTH, UPDATED(i)), i += WIDTH;
+    store(column, WIDTH, first), store(column + rows - WIDTH, WIDTH, last);
 }
 
 /* Contiguous columns, in even parts beside which x stays in the first-level cache. Those of a
