@@ -25,9 +25,9 @@ static inline int general_wins(const Matrix *a) {
            most(a->rows, a->cols) <= SMALL_ORDER;
 }
 
-/* OpenBLAS has kernels for many float32 rows that each fill less than a register. */
+/* OpenBLAS has kernels for many real rows that each fill less than a register. */
 static inline int has_tiny_rows(const View *a, int dtype) {
-    return dtype == FLOAT32 && a->col_step == 1 && a->cols > 1 && a->rows > SHORT &&
+    return dtype < COMPLEX64 && a->col_step == 1 && a->cols > 1 && a->rows > SHORT &&
            a->cols * item_size(dtype) < 32 && bytes_of(a, dtype) < 2 * LARGE_BYTES;
 }
 
