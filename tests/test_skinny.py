@@ -142,6 +142,42 @@ def test_batches_that_are_one_tall_product(backend):
     )
 
 
+@on("numpy", "numpy_vendor", "cupy")
+@pytest.mark.parametrize("from_arrays", [False, True])
+def test_batches_of_skinny_items_that_are_staged(backend, from_arrays):
+    host, alpha = random((3, 5000, 8)), backend.array(np.ones(3)) if from_arrays else 1
+    got = bf.syrk(backend.array(host)[..., ::2], alpha=alpha, uplo="U", trans="T")
+    assert_close(backend.numpy(got), np.triu(host[..., ::2].mT @ host[..., ::2]), 100)
+
+    a, b = np.triu(random((3, 300, 300))) / 300 + np.eye(300), random((2, 300, 3), seed=1)
+    stepped = backend.array(np.repeat(a, 2, axis=2))[..., ::2]
+    for routine, want in (bf.trmm, a @ b.T), (bf.trsm, np.linalg.solve(a, b.T)):
+        for matrix in backend.array(a), stepped:
+            got = routine(matrix, backend.array(b).T, alpha, uplo="U")
+            assert_close(backend.numpy(got), want, 100)
+
+
+@own_code
+def test_a_batch_is_not_staged_if_its_items_would_not_be(backend):
+    a, b = random((2, 20_000, 16)), random((2, 8, 8), seed=1)
+    with bf.options(allow_copies=False):
+        got = bf.gemm(backend.array(a)[..., ::2], backend.array(b))
+    assert_close(backend.numpy(got), a[..., ::2] @ b)
+
+
+@own_code
+@pytest.mark.parametrize("dtype, size", [("complex64", 1e-30), ("complex128", 1e-300)])
+@pytest.mark.parametrize("units", [1, 700])
+def test_a_small_diagonal_brings_a_subnormal_side_back(backend, dtype, size, units):
+    d, b = np.array([size * (1 + 1j), units * np.finfo(dtype).smallest_subnormal], dtype)
+    want = np.clongdouble(b) / np.clongdouble(d)
+    ab, a = np.asfortranarray([[d] * 100, [0] * 100], dtype), np.diag(np.full(4, d))
+    got = bf.tbsv(*arrays(backend, "F", ab, np.full(100, b)), uplo="L")
+    assert_close(backend.numpy(got), np.full(100, want), 4)
+    got = bf.trsm(*arrays(backend, "C", a, np.full((4, 100), b)), uplo="L")
+    assert_close(backend.numpy(got), np.full((4, 100), want), 4)
+
+
 SHAPES = [
     ("gemm", {"m": 5, "n": 3, "k": 4001}),
     ("gemm", {"m": 4001, "n": 5, "k": 3}),

@@ -274,7 +274,9 @@ needs_pool = pytest.mark.skipif(
     reason="needs two processors, and SciPy on an OpenBLAS with threads of its own",
 )
 IN_TURNS = """
-        import os, threading, warnings, numpy as np, scipy.linalg
+        import os
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])  # with room, nobody fights
+        import threading, warnings, numpy as np, scipy.linalg
         from pathlib import Path
         workers = set(os.listdir("/proc/self/task")) - {str(os.getpid())}
         import blasfacade as bf

@@ -61,11 +61,18 @@ cdef int submit_staged(Call call, Job *job, const Route *route) except -1:
     for axis in range(axes):
         batch_strides[axis] = moved.strides[axis] if batch_strides[axis] else 0
     if job.kind == PRODUCT and job.product.a.structure == TRIANGULAR:
-        job.product.x = job.product.y
+        repeat_as_second_input(job, OUTPUT)
     elif job.kind == UPDATE and job.update.a.structure != GENERAL and job.update.rank == 1:
-        job.update.y = job.update.x
+        repeat_as_second_input(job, FIRST_INPUT)
     submit(call, job)
     return write_back(call, &moved) if route.role == OUTPUT else 0
+
+
+cdef void repeat_as_second_input(Job *job, int role) noexcept:
+    cdef int axis
+    view_in(job, SECOND_INPUT)[0] = view_in(job, role)[0]
+    for axis in range(job.batch.axes):
+        job.batch.strides[<int>SECOND_INPUT][axis] = job.batch.strides[role][axis]
 
 
 cdef int triangle_in(const Job *job, int role) noexcept:

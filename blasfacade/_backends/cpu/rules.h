@@ -35,6 +35,7 @@ static inline int solve_wins(const Matrix *a, int dtype) {
     if (a->rows <= SMALL_ORDER) return 1;
     if (a->storage != BAND)
         return has_wide_loops() && processors > 1 && triangle_bytes(a, dtype) >= SHARED_SOLVE_BYTES;
+    if (a->cells.rows == 1 && !is_complex(dtype)) return 0; /* no row waits for another */
     return a->cells.row_step != 1 ||
            a->cells.rows <= (has_wide_loops() ? SOLVE_DIAGONALS : FEW_DIAGONALS);
 }
@@ -99,10 +100,12 @@ static APART int skinny_wins(const View *y, const View *a, const View *x, const 
         return narrow <= (is_real ? FEW_REAL_VECTORS : NARROW) &&
                has_contiguous_lines(y->rows < y->cols ? x : a);
     }
-    if (narrow <= MAX_VECTORS)
-        return triangle == FULL && (depth <= MAX_VECTORS || narrow <= FEW_REAL_VECTORS);
     /* Any other beta costs OpenBLAS a pass of its own. */
-    return depth * rank <= (is_real || !is_host(beta, 1) ? NARROW : NARROW / 4) &&
+    int is_level = !is_real && is_host(beta, 1);
+    if (narrow <= MAX_VECTORS)
+        return triangle == FULL && !(is_level && narrow > NARROW) &&
+               (depth <= MAX_VECTORS || narrow <= FEW_REAL_VECTORS);
+    return depth * rank <= (is_level ? NARROW / 4 : NARROW) &&
            bytes_of(y, y->dtype) >> (triangle != FULL) >= UNCACHED_OUTPUT_BYTES &&
            has_contiguous_lines(y);
 }

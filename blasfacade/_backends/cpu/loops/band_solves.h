@@ -33,9 +33,13 @@ INLINE Pack far_sum(const Number *cells, const Number *x, Index n, int conj, Ind
 INLINE Pack next_unknown(Pack rest, Pack entry, Pack latest, Pack d) {
     if (PARTS == 1) return (Pack){(rest[0] - entry[0] * latest[0]) / d[0]};
     Pivot pivot = pivot_of(d[0], d[1]);
-    if (__builtin_expect(pivot.is_extreme, 0)) return divide(rest - multiply(entry, latest), d);
     Factor by = split_factor(split(-times(pivot.reduced, entry)), 0, 0);
-    return add_times(times(pivot.reduced, rest), by, latest) / pivot.by;
+    Pack reduced = add_times(times(pivot.reduced, rest), by, latest);
+    /* Near underflow it has lost digits, which a small d would bring back into range. */
+    const Real tiny = REAL_BYTES == 4 ? 0x1p-120 : 0x1p-1000;
+    if (__builtin_expect(pivot.is_extreme || absolute(reduced)[0] + absolute(reduced)[1] < tiny, 0))
+        return divide(rest - multiply(entry, latest), d);
+    return reduced / pivot.by;
 }
 
 LOOP void solve_band(const Product *job) {

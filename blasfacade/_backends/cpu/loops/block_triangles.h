@@ -3,8 +3,13 @@
 
 #include "block_products.h"
 
+/* The power of two whose product with a normal, positive number is from 0.5 to 1. */
+INLINE Pack bringing_under_one(Pack size) {
+    return (Pack)((Mask)spread(1) - ((Mask)size & (Mask)spread(INFINITY)) + (Mask)spread(0.5));
+}
+
 /* x / d is x `reduced` / `by`. For a complex d those are conj(s d) and s |d|^2, where the power of
-   two s makes |s d| just under 1. That is in range for any x, unless d is extreme. */
+   two s makes |s d| just under 1. Unless d is extreme, that overflows only if x / d does. */
 typedef struct { Factor reduced; Pack by; int is_extreme; } Pivot;
 
 INLINE Pivot pivot_of(Real re, Real im) {
@@ -12,9 +17,15 @@ INLINE Pivot pivot_of(Real re, Real im) {
     const Real limit = REAL_BYTES == 4 ? 0x1p120 : 0x1p1000;
     Pack size = absolute(spread(re)) + absolute(spread(im));
     if (!(size[0] < limit && size[0] > 1 / limit)) return (Pivot){.is_extreme = 1};
-    Mask exponent = (Mask)size & (Mask)spread(INFINITY);
-    Pack s = (Pack)((Mask)spread(1) - exponent + (Mask)spread(0.5));
+    Pack s = bringing_under_one(size);
     return (Pivot){split_factor((Split){s * re, s * -im}, 0, 0), s * re * re + s * im * im, 0};
+}
+
+/* With a small d, x `reduced` could underflow where x / d does not. This one's cannot. */
+INLINE Pivot raised(Pivot pivot) {
+    if (PARTS == 1 || pivot.reduced.real || pivot.is_extreme || pivot.by[0] >= 0.5) return pivot;
+    Pack s = bringing_under_one(pivot.by);
+    return (Pivot){{s * pivot.reduced.straight, s * pivot.reduced.crossed, 0}, s * pivot.by, 0};
 }
 
 LOOP void divide_one_by_one(Number *x, Index n, Complex by) {
@@ -41,7 +52,7 @@ LOOP void triangle_on_strips(const Product *job, Lookahead *ahead) {
         Number d = job->a.unit_diagonal ? (Number){{1}} : *cell(a, i, i);
         Real re = d.part[0], im = PARTS == 1 ? 0 : conj ? -d.part[PARTS - 1] : d.part[PARTS - 1];
         Factor diagonal = split_factor((Split){spread(re), spread(im)}, im == 0, 0);
-        Pivot pivot = pivot_of(re, im);
+        Pivot pivot = raised(pivot_of(re, im));
         int divides = solves && !job->a.unit_diagonal && !pivot.is_extreme;
         for (Index left = 0; left < sides; left += PACKS * WIDTH) {
             count_work(ahead, 2 * PACKS * (i + (divides ? 12 : 3)));

@@ -31,7 +31,7 @@ typedef struct {
     void (*read_block)(const View *scratch, const View *, Lookahead *);
     void (*write_block)(const View *scratch, const View *, Lookahead *);
     void (*triangle_on_strips)(const Product *, Lookahead *);
-    /* The rest are not in the widest registers. */
+    /* All from here on are missing for the widest registers. */
     void (*solve)(const Product *, void *sums, Index first_unknown, Index end_unknown);
     void (*solve_band)(const Product *);
     /* For batches. */

@@ -206,10 +206,13 @@ static int threads_for_triangle(const Product *job, Index vectors) {
 
 /* The triangle is dense or packed, and its lines are contiguous. */
 int run_large_triangle(const Product *job) {
+    enum { MAX_SCRATCH_VECTORS = 4 * (1 + MAX_THREADS) };
     const int dtype = job->dtype;
     const Loops *loops = widest_loops(dtype);
     Index n = job->a.rows, width = least(job->y.cols, MAX_VECTORS);
     Plan plan = {*job, .threads = threads_for_triangle(job, width)};
+    /* Each thread of a product has sums of its own, which must stay few beside the matrix. */
+    if (!job->solve) width = least(width, most(MAX_SCRATCH_VECTORS / (1 + plan.threads), 1));
     plan.job.alpha = host_scalar(1);
     describe_storage(&plan, &job->a);
     /* An odd number of cache lines apart, the vectors do not compete for the same sets. */
