@@ -220,6 +220,14 @@ def test_bands_around_the_terms_that_registers_hold(backend, dtype):
         check(backend, "tbsv", dtype, n=90 + k, k=k, trans=trans, ab=["F", "F_block"])
 
 
+@own_code
+@each_dtype
+def test_bands_that_are_turned_in_several_windows(backend, dtype):
+    for k, uplo, trans in (2, "L", "N"), (9, "U", "N"), (40, "L", "C"), (23, "U", "T"):
+        n = elements(2**19, dtype) // (k + 1) + 45
+        check(backend, "tbsv", dtype, n=n, k=k, uplo=uplo, trans=trans, ab=["C", "C_block"])
+
+
 def arrays(backend, order, *values):
     return [backend.array(np.asarray(each, order=order)) for each in values]
 

@@ -29,13 +29,13 @@ static int has_host_factors(const Job *job) {
            !factor_in((Job *)job, SECOND_FACTOR)->device;
 }
 
-/* A batch that the vendor would take as one product may be a skinny one, and items that the loops
-   take need no staging. */
+/* A batch that is one product may be a skinny one, and items that the loops take need no
+   staging. */
 static APART void route_any_batch(const Job *job, int vendor_only, Route *route) {
     Job whole;
+    route->takes_batch = !vendor_only && as_one_product(job, &whole) && loops_win(&whole);
+    if (route->takes_batch) return;
     route_batch(job, vendor_only, route);
-    if (route->takes_batch && !vendor_only && as_one_product(job, &whole) && loops_win(&whole))
-        route->way = OWN;
     if (route->way == STAGE && !vendor_only && is_level3(job) && has_host_factors(job) &&
         loops_win(job))
         route->way = OWN, route->takes_batch = 0;

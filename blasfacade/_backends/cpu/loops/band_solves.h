@@ -6,7 +6,7 @@
 #include "block_triangles.h"
 #include "solves.h"
 
-enum { NEAR_TERMS = PARTS == 1 ? 8 : 3 };
+enum { NEAR_TERMS = PARTS == 1 ? BAND_LOOKBACK : 3 };
 
 INLINE Factor first_as_factor(Pack pack, int conj_pack) {
     Split parts = {SHUFFLE(pack, pack, SAME, 0), SHUFFLE(pack, pack, SAME, PARTS - 1)};
@@ -42,18 +42,22 @@ INLINE Pack next_unknown(Pack rest, Pack entry, Pack latest, Pack d) {
     return reduced / pivot.by;
 }
 
-LOOP void solve_band(const Product *job) {
+/* The unknowns from the `done`th found to the `end`th. It reads their columns of the band, and up
+   to BAND_LOOKBACK of those before. */
+LOOP void solve_band(const Product *job, Index done, Index end) {
     const Columns a = columns_of(&job->a);
     const int transposed = a.transposed, conj = a.conj, unit = job->a.unit_diagonal;
     const Index n = job->a.rows, reach = most(a.high, -a.low);
-    const Index way = (a.low > 0) != transposed ? 1 : -1, first = way > 0 ? 0 : n - 1;
+    const Index way = (a.low > 0) != transposed ? 1 : -1;
+    const Index first = way > 0 ? done : n - 1 - done;
     const Index step = way * (a.cells.across + 1), back = -way * (transposed ? 1 : a.cells.across);
     const Index ahead = step * ceil_div(STREAM_LEAD, most(magnitude(step), 1));
     const Mask signs = conjugation(conj);
     const Number *diagonal = column(&a, first) + first;
     Number *x = (Number *)job->y.data + first;
     Pack known[NEAR_TERMS] = {0};
-    for (Index done = 0; done < n; done++, diagonal += step, x += way) {
+    UNROLLED(k, NEAR_TERMS) if (k < done) known[k] = load(x - (k + 1) * way, 1);
+    for (; done < end; done++, diagonal += step, x += way) {
         Index near = least(reach, done), far = least(reach, transposed ? done : n - 1 - done);
         Index offset = a.low > 0 ? NEAR_TERMS + 1 : -far;
         far -= NEAR_TERMS;

@@ -1,4 +1,5 @@
 /* Sends each job to the loops for its dtype and for this CPU. */
+#include <stdint.h>
 #include <stdlib.h>
 
 #include "skinny.h"
@@ -100,15 +101,53 @@ static const Loops *loops_for_triangle(const Matrix *a, int dtype) {
 }
 
 static int has_contiguous_band(const Product *job) {
-    return job->a.storage == BAND && job->a.cells.row_step == 1 && job->y.row_step == 1;
+    enum { FEWEST_TO_TURN = 128 };
+    const View *cells = &job->a.cells;
+    return job->a.storage == BAND && job->y.row_step == 1 &&
+           (cells->row_step == 1 || (cells->col_step == 1 && cells->cols >= FEWEST_TO_TURN));
+}
+
+/* A band whose diagonals are contiguous is turned into columns, a window at a time. */
+static APART int solve_band_by_windows(const Product *job) {
+    enum { WINDOW_BYTES = 1 << 19, FEWEST_COLUMNS = 128, STREAMS = 16 };
+    const View *cells = &job->a.cells;
+    const int dtype = job->dtype, forwards = (job->a.triangle == LOWER) != job->a.transposed;
+    const Index n = job->a.rows, column_bytes = cells->rows * item_size(dtype);
+    const Index width = least(most(WINDOW_BYTES / column_bytes, FEWEST_COLUMNS), n);
+    char *window = malloc((width + BAND_LOOKBACK) * column_bytes);
+    if (!window) return -1;
+    /* The hardware fetches ahead along only so many diagonals at once. */
+    const Index group = ceil_div(cells->rows, ceil_div(cells->rows, STREAMS));
+    const View all_columns = compact_view(window, cells->rows, width + BAND_LOOKBACK, dtype);
+    Product turned = *job;
+    Lookahead none = start_lookahead(0);
+    turned.a.cells.row_step = 1, turned.a.cells.col_step = cells->rows;
+    for (Index done = 0; done < n; done += width) {
+        Index end = least(done + width, n), cols = end - most(done - BAND_LOOKBACK, 0);
+        Index left = forwards ? end - cols : n - end;
+        for (Index top = 0; top < cells->rows; top += group) {
+            Index rows = least(group, cells->rows - top);
+            View diagonals = transposed(block_of(*cells, top, left, rows, cols));
+            View columns = transposed(block_of(all_columns, top, 0, rows, cols));
+            widest_loops(dtype)->write_block(&diagonals, &columns, &none);
+        }
+        turned.a.cells.data = (char *)((uintptr_t)window - left * column_bytes);
+        loops[0].of[dtype]->solve_band(&turned, done, end);
+    }
+    return free(window), 0;
+}
+
+static int solve_contiguous_band(const Product *job) {
+    if (job->a.cells.row_step != 1) return solve_band_by_windows(job);
+    return loops[0].of[job->dtype]->solve_band(job, 0, job->a.rows), 0;
 }
 
 static int use_triangle(const Product *job, char *sums) {
     const Loops *own = loops_for_triangle(&job->a, job->dtype);
     if (job->solve && !is_host(&job->alpha, 1))
         run_map(&(Map){SCALE, job->dtype, job->y, job->y, job->y, job->alpha});
-    if (job->solve && has_contiguous_band(job)) loops[0].of[job->dtype]->solve_band(job);
-    else if (job->solve) loops[0].of[job->dtype]->solve(job, sums, 0, job->a.rows);
+    if (job->solve && has_contiguous_band(job)) return solve_contiguous_band(job);
+    if (job->solve) loops[0].of[job->dtype]->solve(job, sums, 0, job->a.rows);
     else if (is_large_triangle(&job->a, job->dtype)) return large_triangle_product(own, job);
     else own->triangle_product(job, sums);
     return 0;
@@ -139,7 +178,7 @@ static int has_long_columns(const Matrix *a, int dtype) {
 
 int run_product(const Product *job) {
     const Matrix *a = &job->a;
-    if (job->solve && has_contiguous_band(job)) return loops[0].of[job->dtype]->solve_band(job), 0;
+    if (job->solve && has_contiguous_band(job)) return solve_contiguous_band(job);
     int narrow = a->storage == BAND && a->cells.rows <= NARROW_BAND;
     if (job->solve && (a->rows <= SOLVE_RUN || narrow))
         return loops[0].of[job->dtype]->solve(job, NULL, 0, a->rows), 0;

@@ -33,7 +33,7 @@ typedef struct {
     void (*triangle_on_strips)(const Product *, Lookahead *);
     /* All from here on are missing for the widest registers. */
     void (*solve)(const Product *, void *sums, Index first_unknown, Index end_unknown);
-    void (*solve_band)(const Product *);
+    void (*solve_band)(const Product *, Index done, Index end);
     /* For batches. */
     int lanes;
     void (*in_lanes)(const LanePlan *, void *scratch, Index first_item, Index end_item);
@@ -46,6 +46,8 @@ typedef struct {
 enum { SPARE_BYTES = 64 };
 /* The unknowns that a solve finds one by one, before it turns to a block of the matrix. */
 enum { SOLVE_RUN = 16 };
+/* The terms of a row that a band solve keeps in registers, at most. */
+enum { BAND_LOOKBACK = 8 };
 
 typedef struct { double re, im; } Complex;
 
