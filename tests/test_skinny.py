@@ -228,6 +228,14 @@ def test_bands_that_are_turned_in_several_windows(backend, dtype):
         check(backend, "tbsv", dtype, n=n, k=k, uplo=uplo, trans=trans, ab=["C", "C_block"])
 
 
+@own_code
+@each_dtype
+def test_a_long_stepped_vector_that_is_read_many_times(backend, dtype):
+    sizes = {"m": 131, "n": 140, "k": 17, "kl": 9, "ku": 8, "x": ["stepped", "reversed"]}
+    for name, trans, order in product(("gemv", "gbmv", "hbmv"), "NC", "CF"):
+        check(backend, name, dtype, trans=trans, a=order, ab=order, **sizes)
+
+
 def arrays(backend, order, *values):
     return [backend.array(np.asarray(each, order=order)) for each in values]
 

@@ -176,6 +176,23 @@ static int has_long_columns(const Matrix *a, int dtype) {
            has_contiguous_lines(&a->cells);
 }
 
+/* Whether the loops would read a long, stepped x many times over. */
+static int repays_gathering(const Product *job) {
+    enum { FEWEST_ELEMENTS = 128, FEWEST_READS = 16 };
+    const View *cells = &job->a.cells;
+    return job->x.row_step != 1 && job->x.rows >= FEWEST_ELEMENTS && cells->rows >= FEWEST_READS &&
+           job->a.structure != TRIANGULAR && (job->a.storage == BAND || lies_by_rows(cells));
+}
+
+static APART int gather_and_multiply(const Product *job) {
+    char *space = malloc(bytes_of(&job->x, job->dtype));
+    if (!space) return -1;
+    Product plain = *job;
+    plain.x = gather(&job->x, space, job->dtype);
+    int status = run_product(&plain);
+    return free(space), status;
+}
+
 int run_product(const Product *job) {
     const Matrix *a = &job->a;
     if (job->solve && has_contiguous_band(job)) return solve_contiguous_band(job);
@@ -184,6 +201,7 @@ int run_product(const Product *job) {
         return loops[0].of[job->dtype]->solve(job, NULL, 0, a->rows), 0;
     if (job->solve && has_long_columns(a, job->dtype)) return run_large_triangle(job);
     if (job->solve || (a->structure != GENERAL && a->storage != BAND)) return run_triangle(job);
+    if (repays_gathering(job)) return gather_and_multiply(job);
     const Loops *own = loops_for(&job->a.cells, job->dtype);
     Index large = a->storage == DENSE ? LARGE_READ : LARGE_BYTES;
     if (repays_threads(&a->cells, job->dtype, large)) {
