@@ -19,7 +19,7 @@ def _cpu_lines() -> list[str]:
     # Only the wheels carry one OpenBLAS for NumPy and another for SciPy.
     if blas["name"] == "scipy-openblas" and "OPENBLAS_THREAD_TIMEOUT" not in os.environ:
         lines += [
-            "  A loop that mixes NumPy's @ with these calls can be many times slower, as two",
+            "  A loop that mixes NumPy's @ with level 3 calls can be many times slower, as two",
             "  thread pools fight. To stop that, start Python with OPENBLAS_THREAD_TIMEOUT=4.",
         ]
     return lines
