@@ -9,6 +9,9 @@ from blasfacade._config import show_config
 from blasfacade._errors import (
     ArgumentError, BackendError, BlasError, DeviceError, DTypeError, ShapeError,
 )
+from blasfacade._jit.helpers import callback, where, zeros_like
+from blasfacade._jit.loops import while_loop
+from blasfacade._jit.tracing import jit
 from blasfacade._routines.level1 import (
     asum, axpby, axpy, copy, dot, dotc, dotu, dsdot, iamax, iamin, nrm2, rot, rotm, scal, sdsdot,
     swap,
@@ -78,25 +81,26 @@ cher2k, zher2k = _typed(her2k, "c z")
 
 __all__ = [
     "ArgumentError", "BackendError", "BlasError", "DTypeError", "DeviceError", "ShapeError",
-    "Status", "asum", "axpby", "axpy", "caxpy", "ccopy", "cdotc", "cdotu", "cgbmv", "cgemm",
-    "cgemmtr", "cgemv", "cgerc", "cgeru", "chbmv", "chemm", "chemv", "cher", "cher2", "cher2k",
-    "cherk", "chpmv", "chpr", "chpr2", "copy", "crotg", "cscal", "csrot", "csscal", "cswap",
-    "csymm", "csyr2k", "csyrk", "ctbmv", "ctbsv", "ctpmv", "ctpsv", "ctrmm", "ctrmv", "ctrsm",
-    "ctrsv", "dasum", "daxpy", "dcopy", "ddot", "dgbmv", "dgemm", "dgemmtr", "dgemv", "dger",
-    "dgmm", "dnrm2", "dot", "dotc", "dotu", "drot", "drotg", "drotm", "drotmg", "dsbmv", "dscal",
-    "dsdot", "dspmv", "dspr", "dspr2", "dswap", "dsymm", "dsymv", "dsyr", "dsyr2", "dsyr2k",
-    "dsyrk", "dtbmv", "dtbsv", "dtpmv", "dtpsv", "dtrmm", "dtrmv", "dtrsm", "dtrsv", "dzasum",
-    "dznrm2", "gbmv", "geam", "gemm", "gemm_batched", "gemmtr", "gemv", "gemv_batched", "ger",
-    "gerc", "geru", "getrf", "getrs", "hbmv", "hemm", "hemv", "her", "her2", "her2k", "herk",
-    "hpmv", "hpr", "hpr2", "iamax", "iamin", "icamax", "idamax", "isamax", "izamax", "monitor",
-    "nrm2", "options", "potrf", "potrs", "rot", "rotg", "rotm", "rotmg", "sasum", "saxpy", "sbmv",
-    "scal", "scasum", "scnrm2", "scopy", "sdot", "sdsdot", "sgbmv", "sgemm", "sgemmtr", "sgemv",
-    "sger", "show_config", "snrm2", "solve", "spmv", "spr", "spr2", "srot", "srotg", "srotm",
-    "srotmg", "ssbmv", "sscal", "sspmv", "sspr", "sspr2", "sswap", "ssymm", "ssymv", "ssyr",
-    "ssyr2", "ssyr2k", "ssyrk", "stbmv", "stbsv", "stpmv", "stpsv", "strmm", "strmv", "strsm",
-    "strsv", "swap", "symm", "symv", "syr", "syr2", "syr2k", "syrk", "tbmv", "tbsv", "tpmv", "tpsv",
-    "trmm", "trmv", "trsm", "trsv", "zaxpy", "zcopy", "zdotc", "zdotu", "zdrot", "zdscal", "zgbmv",
-    "zgemm", "zgemmtr", "zgemv", "zgerc", "zgeru", "zhbmv", "zhemm", "zhemv", "zher", "zher2",
-    "zher2k", "zherk", "zhpmv", "zhpr", "zhpr2", "zrotg", "zscal", "zswap", "zsymm", "zsyr2k",
-    "zsyrk", "ztbmv", "ztbsv", "ztpmv", "ztpsv", "ztrmm", "ztrmv", "ztrsm", "ztrsv",
+    "Status", "asum", "axpby", "axpy", "callback", "caxpy", "ccopy", "cdotc", "cdotu", "cgbmv",
+    "cgemm", "cgemmtr", "cgemv", "cgerc", "cgeru", "chbmv", "chemm", "chemv", "cher", "cher2",
+    "cher2k", "cherk", "chpmv", "chpr", "chpr2", "copy", "crotg", "cscal", "csrot", "csscal",
+    "cswap", "csymm", "csyr2k", "csyrk", "ctbmv", "ctbsv", "ctpmv", "ctpsv", "ctrmm", "ctrmv",
+    "ctrsm", "ctrsv", "dasum", "daxpy", "dcopy", "ddot", "dgbmv", "dgemm", "dgemmtr", "dgemv",
+    "dger", "dgmm", "dnrm2", "dot", "dotc", "dotu", "drot", "drotg", "drotm", "drotmg", "dsbmv",
+    "dscal", "dsdot", "dspmv", "dspr", "dspr2", "dswap", "dsymm", "dsymv", "dsyr", "dsyr2",
+    "dsyr2k", "dsyrk", "dtbmv", "dtbsv", "dtpmv", "dtpsv", "dtrmm", "dtrmv", "dtrsm", "dtrsv",
+    "dzasum", "dznrm2", "gbmv", "geam", "gemm", "gemm_batched", "gemmtr", "gemv", "gemv_batched",
+    "ger", "gerc", "geru", "getrf", "getrs", "hbmv", "hemm", "hemv", "her", "her2", "her2k", "herk",
+    "hpmv", "hpr", "hpr2", "iamax", "iamin", "icamax", "idamax", "isamax", "izamax", "jit",
+    "monitor", "nrm2", "options", "potrf", "potrs", "rot", "rotg", "rotm", "rotmg", "sasum",
+    "saxpy", "sbmv", "scal", "scasum", "scnrm2", "scopy", "sdot", "sdsdot", "sgbmv", "sgemm",
+    "sgemmtr", "sgemv", "sger", "show_config", "snrm2", "solve", "spmv", "spr", "spr2", "srot",
+    "srotg", "srotm", "srotmg", "ssbmv", "sscal", "sspmv", "sspr", "sspr2", "sswap", "ssymm",
+    "ssymv", "ssyr", "ssyr2", "ssyr2k", "ssyrk", "stbmv", "stbsv", "stpmv", "stpsv", "strmm",
+    "strmv", "strsm", "strsv", "swap", "symm", "symv", "syr", "syr2", "syr2k", "syrk", "tbmv",
+    "tbsv", "tpmv", "tpsv", "trmm", "trmv", "trsm", "trsv", "where", "while_loop", "zaxpy", "zcopy",
+    "zdotc", "zdotu", "zdrot", "zdscal", "zeros_like", "zgbmv", "zgemm", "zgemmtr", "zgemv",
+    "zgerc", "zgeru", "zhbmv", "zhemm", "zhemv", "zher", "zher2", "zher2k", "zherk", "zhpmv",
+    "zhpr", "zhpr2", "zrotg", "zscal", "zswap", "zsymm", "zsyr2k", "zsyrk", "ztbmv", "ztbsv",
+    "ztpmv", "ztpsv", "ztrmm", "ztrmv", "ztrsm", "ztrsv",
 ]

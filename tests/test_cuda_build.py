@@ -19,7 +19,7 @@ for module in pkgutil.walk_packages(bf.__path__, "blasfacade."):
 
 INSTANCES = {name: kernel.file for kernel in backend.KERNELS for name in kernel.names if name}
 TEMPLATES = {next(filter(None, kernel.names)): kernel.file for kernel in backend.KERNELS}
-SMALL = "scalar.cu", "convert_scalar<float>"
+SMALL = "scalar.cu", "move_numbers<float>"
 KNOWN = sorted(cupy.cuda.nvrtc.getSupportedArchs())
 HOPPER = 90
 MAJOR = cupy.cuda.nvrtc.getVersion()[0]

@@ -1,12 +1,12 @@
 cimport numpy as cnp
 from cpython.object cimport PyObject
 
-from blasfacade._jobs.records cimport MAX_AXES, AnyNumber, Index, Matrix, Scalar, View
+from blasfacade._jobs.records cimport MAX_AXES, Index, Matrix, Scalar, View
 
 
 cdef extern from "_arrays/operand.h":
     enum:
-        HOST
+        HOST, RECORDED_HOST, RECORDED_GPU
         AT_ONCE, KEEP_UNTIL_DONE, WAIT_UNTIL_DONE
 
     ctypedef struct Marks:
@@ -38,7 +38,7 @@ cdef extern from "_arrays/operand.h":
     View view_of(const Operand *operand)
     void set_item(View *item, const Operand *operand, int rank)
     void set_matrix(Matrix *a, const Operand *operand)
-    AnyNumber number_of(const Operand *operand)
+    int kind_of(const Operand *operand)
 
 
 cdef extern from "_arrays/ndarray.h":
@@ -62,6 +62,7 @@ cdef class Library:
 
 cdef Library NUMPY
 cdef Library library_of(value)
+cdef int register_library(kind, Library library) except -1
 cdef object not_an_array(name, value)
 cdef int dtype_code(str name) except -1
 cdef str name_of(int dtype)

@@ -6,7 +6,7 @@ from cpython.object cimport PyTypeObject
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_IsValid
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
-from blasfacade._jobs.records cimport DTYPES, INT32, OTHER_DTYPE, is_complex
+from blasfacade._jobs.records cimport BOOL, DTYPES, OTHER_DTYPE, is_complex
 
 import sys
 
@@ -99,6 +99,11 @@ cdef Library library_of(value):
         latest_library = by_type.get(type(value)) or find_library(value)
         latest_kind = type(value)
     return latest_library
+
+
+cdef int register_library(kind, Library library) except -1:
+    by_type[kind] = library
+    return 0
 
 
 cdef Library find_library(value):

@@ -5,7 +5,8 @@
 
 #include "layout.h"
 
-enum { HOST = -1 };
+/* A GPU has its own number. While a function is recorded, its arrays are on one of the last two. */
+enum { HOST = -1, RECORDED_HOST = -2, RECORDED_GPU = 1 << 30 };
 
 /* How a call on a GPU lets go of an array whose owner's stream it cannot know. */
 enum { AT_ONCE, KEEP_UNTIL_DONE, WAIT_UNTIL_DONE };
@@ -43,7 +44,7 @@ HOT void start_operand(Operand *operand, PyObject *name, PyObject *array, PyObje
 
 /* A GPU loads a complex number whole; a CPU is content with aligned parts. */
 HOT Index alignment_of(const Operand *operand) {
-    return operand->itemsize >> (operand->device == HOST && is_complex(operand->dtype));
+    return operand->itemsize >> (operand->device < 0 && is_complex(operand->dtype));
 }
 
 static APART void measure(Operand *operand) {
@@ -126,9 +127,11 @@ HOT void set_matrix(Matrix *a, const Operand *operand) {
     a->transposed = keeps_flag;
 }
 
-static inline AnyNumber number_of(const Operand *operand) {
-    return (AnyNumber){operand->data, operand->dtype, operand->itemsize, operand->marks.conj,
-                       operand->marks.neg};
+/* Of its numbers, as a Formula has it. */
+static inline int kind_of(const Operand *operand) {
+    const Marks *is = &operand->marks;
+    return operand->dtype | is->conj * CONJUGATED | is->neg * NEGATED | is->swapped * SWAPPED |
+           is->misaligned * UNALIGNED;
 }
 
 #endif

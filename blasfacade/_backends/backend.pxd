@@ -29,10 +29,21 @@ cdef class Flag:
     cdef int note_scan(self, Backend backend) except -1
 
 
+@cython.final
+@cython.no_gc
+cdef class Tape:
+    cdef bytes steps
+    cdef int buffers
+    cdef Index number_bytes, launches  # a group of steps is one launch
+    cdef bint has_loops, has_callbacks
+    cdef object graphs  # the back end's own
+
+
 @cython.no_gc
 cdef class Backend:
     cdef int route(self, const Job *job, bint vendor_only, Route *route) except -1
     cdef int run(self, const Job *job, bint vendor_only, Route *route) except -1
+    cdef Index replay(self, Tape tape, Index start, const Index *shifts) except -1
     cdef Scratch scratch(self, Index size)
     cdef Flag new_flag(self)
 

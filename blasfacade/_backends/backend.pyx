@@ -33,6 +33,12 @@ cdef class Flag:
         return True
 
 
+@cython.final
+@cython.no_gc
+cdef class Tape:
+    """The steps of a recorded function, as _jit/tape.h has them."""
+
+
 @cython.no_gc
 cdef class Backend:
     cdef int route(self, const Job *job, bint vendor_only, Route *route) except -1:
@@ -41,6 +47,10 @@ cdef class Backend:
 
     cdef int run(self, const Job *job, bint vendor_only, Route *route) except -1:
         """By a route that is OWN or VENDOR."""
+        raise NotImplementedError
+
+    cdef Index replay(self, Tape tape, Index start, const Index *shifts) except -1:
+        """Run the steps from `start` up to a callback or the end, and return where that is."""
         raise NotImplementedError
 
     cdef Scratch scratch(self, Index size):

@@ -42,7 +42,10 @@ cdef inline int count_operands(Call call) noexcept:
     return call.next - call.operands
 
 
-# The steps of a call, in order, for `nn`.
+cdef Py_ssize_t settings_alive, recordings_alive  # while there are none, a call need not look
+cdef Backend backend_on(int device)
+
+# The steps of a call, in order, for `nn` and `jit`.
 cdef Operand *describe(Call call, name, Argument array) except NULL
 cdef Operand *admit(Call call, name, Argument array) except NULL
 cdef Operand *as_output(Operand *operand) except NULL
@@ -57,6 +60,8 @@ cdef int keep(Call call, anything) except -1
 cdef int prepare(Call call, Operand *operand, bint reads) except -1
 cdef int stage(Call call, Operand *operand, bint fortran, bint reads, str why) except -1
 cdef int separate(Call call, Operand *source, Operand *target, bint reads_target) except -1
+cdef bint overlap(const Operand *first, const Operand *second) except -1
+cdef bint overlaps_itself(const Operand *operand) except -1
 cdef bint same_elements(const Operand *first, const Operand *second) noexcept
 cdef int submit(Call call, Job *job) except -1
 cdef int fill_zero(Call call, View target) except -1

@@ -1,9 +1,10 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from typing import Any, Self, TypeVar, final
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
+RECORDING: ContextVar[Any]
 SETTINGS: ContextVar[Settings | None]
 
 @final
@@ -15,6 +16,9 @@ class Settings:
     routes: list[str] | None
     def __new__(cls, inherited: Settings | None) -> Self: ...
 
+def call_recorded(
+    recording: Any, function: Callable[..., Any], values: Sequence[Any], keywords: dict[str, Any]
+) -> Any: ...
 def routine(function: _F) -> _F: ...
 def implement(
     function: _F,

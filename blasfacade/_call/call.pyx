@@ -9,7 +9,7 @@ cimport numpy as cnp
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from cpython.contextvars cimport get_value
 from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
-from libc.math cimport copysign, fabs, isfinite, sqrt
+from libc.math cimport fabs, isfinite, sqrt
 
 from blasfacade._arrays.libraries cimport *
 from blasfacade._backends.backend cimport *
@@ -79,6 +79,8 @@ cdef Backend backend_of(const Operand *operand):
     """On the current stream of its library."""
     if operand.device == HOST:
         return HOST_BACKEND
+    if operand.device == RECORDED_HOST or operand.device == RECORDED_GPU:
+        return <Backend>stream_of(operand)
     return backend_on(operand.device).on_stream(stream_of(operand))
 
 
@@ -148,6 +150,7 @@ cdef int run_epilogue(Call call) except -1:
 
 
 include "settings.pxi"
+include "recordings.pxi"
 include "entry.pxi"
 include "admission.pxi"
 include "matrices.pxi"

@@ -63,13 +63,13 @@ cdef bint spare_is_taken = False
 @cython.final
 cdef class Routine:
     cdef void *vectorcall  # a wrapper that took *args would double the cost of a small call
-    cdef object function
+    cdef readonly object function
     cdef RawBody body  # if NULL, the function itself runs
     cdef Variant variant
     cdef unsigned dtypes, required
     cdef object demand
     cdef int count, positional
-    cdef tuple names
+    cdef readonly tuple names  # of its parameters, if it has a body
     cdef Argument defaults[MAX_PARAMETERS]  # which the function keeps alive
     cdef unsigned char slots[MAX_PARAMETERS]
     cdef dict __dict__
@@ -152,6 +152,8 @@ cdef PyObject *enter(Routine self, Argument *values, size_t count, PyObject *key
     """Returns NULL with an exception set, because a try block would show in a small call."""
     cdef Slots slots
     cdef PyObject *result
+    if recordings_alive and is_diverted():
+        return (<RawDiversion>divert)(self, values, count, keywords)
     if self.body == NULL or not self.bind(&slots, values, PyVectorcall_NARGS(count), keywords):
         result = PyObject_Vectorcall(self.function, values, count, keywords)
     elif spare_is_taken:

@@ -12,7 +12,8 @@ cdef inline bint spans_meet(const Operand *first, const Operand *second) noexcep
     return first.high > second.low and second.high > first.low
 
 
-cdef inline bint overlap(const Operand *first, const Operand *second) except -1:
+cdef inline bint overlap(const Operand *first,  # no-cython-lint: as for `begin`
+                         const Operand *second) except -1:
     return spans_meet(first, second) and entwined_overlap(first, second)
 
 
@@ -69,7 +70,7 @@ cdef bint share_memory(first, second) except -1:
     return np.may_share_memory(first, second, MAX_WORK)
 
 
-cdef inline bint overlaps_itself(const Operand *operand) except -1:
+cdef inline bint overlaps_itself(const Operand *operand) except -1:  # no-cython-lint: likewise
     cdef Index down, across
     if operand.ndim == 1:
         return magnitude(operand.strides[0]) < operand.itemsize and operand.shape[0] > 1

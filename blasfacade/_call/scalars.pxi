@@ -79,7 +79,7 @@ cdef bint parse_scalar(Call call, name, Argument given, bint real, bint may_vary
         if operand.device == HOST and operand.count and (
             operand.high - operand.low == operand.itemsize
         ):
-            scalar[0] = read_number(number_of(operand))
+            scalar[0] = read_number(operand.data, kind_of(operand))
         else:
             scalar[0] = Scalar(0, 0, operand, not is_complex(operand.dtype))
     if real and not scalar.real:
@@ -103,15 +103,7 @@ cdef Scalar fetch_scalar(Call call, name, Argument value, bint real) except *:
     if not parse_scalar(call, name, value, real, False, &scalar):
         return scalar
     backend_of(operand).fetch(fetched, operand.data, operand.itemsize)
-    operand.data = fetched
-    return read_number(number_of(operand))
-
-
-cdef inline AnyNumber element_of(const Operand *numbers, Index index) noexcept:
-    cdef AnyNumber number = number_of(numbers)
-    if index:
-        number.data += index * numbers.strides[0]
-    return number
+    return read_number(fetched, kind_of(operand) | UNALIGNED)
 
 
 cdef const void *settle_numbers(Call call, Operand *numbers) except? NULL:
@@ -139,8 +131,7 @@ cdef const void *convert_numbers(Call call, Operand *numbers) except NULL:
     numbers.dtype, numbers.itemsize, numbers.marks.conj = call.dtype, item_size(call.dtype), False
     measure(numbers)
     move_to_scratch(call, numbers, False, False)
-    start_job(&job, CONVERSION)
-    job.conversion = Conversion(call.dtype, number_of(&given), host_scalar(0), numbers.data)
+    start_assignment(&job, numbers.data, call.dtype, given.data, kind_of(&given))
     roles[:] = [numbers, &given, NULL, NULL, NULL]
     set_batch(&job.batch, numbers, roles)
     submit(call, &job)

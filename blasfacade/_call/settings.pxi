@@ -2,7 +2,6 @@
 
 SETTINGS = contextvars.ContextVar("blasfacade", default=None)
 cdef object current_settings = SETTINGS
-cdef Py_ssize_t settings_alive = 0  # while there are none, a call need not look at all
 
 
 @cython.final

@@ -2,6 +2,7 @@
 #ifndef BLASFACADE_JOB_H
 #define BLASFACADE_JOB_H
 #include "layout.h"
+#include "number.h"
 
 static inline void start_job(Job *job, int kind) { job->kind = kind, job->batch.axes = 0; }
 
@@ -16,9 +17,16 @@ HOT Map *start_map(Job *job, int op, View z) {
     return map;
 }
 
+static inline Formula *start_assignment(Job *job, char *target, int target_kind, const char *source,
+                                        int source_kind) {
+    start_job(job, FORMULA);
+    job->formula = (Formula){{target, (char *)source}, 0, {target_kind, source_kind}, ASSIGN};
+    return &job->formula;
+}
+
 /* Null for a role that is one number. */
 static inline View *view_in(Job *job, int role) {
-    View *views[CONVERSION + 1][ROLES] = {
+    View *views[FORMULA + 1][ROLES] = {
         [MAP] = {&job->map.z, &job->map.x, &job->map.y},
         [REDUCTION] = {0, &job->reduction.x, &job->reduction.y},
         [PRODUCT] = {&job->product.y, &job->product.a.cells, &job->product.x},
@@ -38,8 +46,7 @@ static inline Scalar *factor_in(Job *job, int role) {
 
 /* Where a job keeps the address of a role. Null if it has no such role. */
 static inline void *address_in(Job *job, int role) {
-    if (job->kind == CONVERSION && role == OUTPUT) return &job->conversion.target;
-    if (job->kind == CONVERSION) return role == FIRST_INPUT ? &job->conversion.number.data : 0;
+    if (job->kind == FORMULA) return role <= FIRST_INPUT ? &job->formula.cells[role] : 0;
     if (job->kind == REDUCTION && role == OUTPUT) return &job->reduction.result;
     if (role < VIEW_ROLES) return &view_in(job, role)->data;
     if (job->kind == SYSTEM) return role == FIRST_FACTOR ? &job->system.info : 0;
@@ -76,6 +83,43 @@ static inline Index items_in(const Batch *batch) {
     Index items = 1;
     for (int axis = 0; axis < batch->axes; axis++) items *= batch->shape[axis];
     return items;
+}
+
+static inline int moves(const Batch *batch, int role) {
+    for (int axis = 0; axis < batch->axes; axis++)
+        if (batch->strides[role][axis]) return 1;
+    return 0;
+}
+
+/* Makes a factor that the host can read a host scalar. */
+HOT void read_factor(Scalar *factor, int dtype) {
+    if (!factor->device) return;
+    const char *data = factor->device;
+    Quantity value = dtype == FLOAT64 ? decode(load_parts(data, FLOAT64), FLOAT64)
+                                    : decode(load_parts(data, dtype), dtype);
+    factor->re = value.re, factor->im = value.im, factor->device = 0, factor->real = value.im == 0;
+}
+
+/* What is left of a product or an update whose alpha is 0. A packed triangle's beta is 1. */
+static APART void restate_as_rescaling(Job *job) {
+    const int is_update = job->kind == UPDATE;
+    const View z = *view_in(job, OUTPUT);
+    Map map = {RESCALE, z.dtype, z, z, z, host_scalar(1), *factor_in(job, SECOND_FACTOR)};
+    if (is_update) map.triangle = job->update.a.triangle;
+    map.real_diagonal = is_update && job->update.a.structure == HERMITIAN;
+    straighten(&map.z, &map.x, &map.y, &map.triangle, 0);
+    job->kind = MAP, job->map = map;
+    for (int axis = 0; axis < job->batch.axes; axis++)
+        for (int role = FIRST_INPUT; role < VIEW_ROLES; role++)
+            job->batch.strides[role][axis] = job->batch.strides[OUTPUT][axis];
+}
+
+/* For a job with factors that have just been read. A host alpha of 0 restates it, or leaves none. */
+HOT int has_work(Job *job) {
+    if (!is_host(factor_in(job, FIRST_FACTOR), 0)) return 1;
+    if (job->kind == MAP) return job->map.op != AXPY;
+    if (is_host(factor_in(job, SECOND_FACTOR), 1)) return 0;
+    return restate_as_rescaling(job), 1;
 }
 
 static inline void move_axis(Batch *batch, int from, int to) {

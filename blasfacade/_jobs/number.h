@@ -1,46 +1,130 @@
-/* Reading a scalar of any dtype, on the host or in a kernel. */
+/* Loading and storing one number of any dtype, on the host or in a kernel. */
 #ifndef BLASFACADE_NUMBER_H
 #define BLASFACADE_NUMBER_H
 #include "records.h"
 
-static inline Scalar read_number(AnyNumber number) {
-    union {
-        char bytes[16];
-        float f32[2];
-        double f64[2];
-        long long i64;
-        int i32;
-        short i16;
-        signed char i8;
-        unsigned long long u64;
-        unsigned u32;
-        unsigned short u16;
-        unsigned char u8;
-    } raw = {{0}};
-    Scalar value = {0, 0, 0, number.dtype != COMPLEX64 && number.dtype != COMPLEX128};
-    for (int i = 0; i < number.size; i++) raw.bytes[i] = number.data[i];
-    switch (number.dtype) {
-    case FLOAT32: case COMPLEX64: value.re = raw.f32[0], value.im = raw.f32[1]; break;
-    case FLOAT64: case COMPLEX128: value.re = raw.f64[0], value.im = raw.f64[1]; break;
-    case INT64: value.re = raw.i64; break;
-    case INT32: value.re = raw.i32; break;
-    case INT16: value.re = raw.i16; break;
-    case INT8: value.re = raw.i8; break;
-    case UINT64: value.re = raw.u64; break;
-    case UINT32: value.re = raw.u32; break;
-    case UINT16: value.re = raw.u16; break;
-    case UINT8: value.re = raw.u8; break;
-    case BOOL: value.re = raw.u8 != 0; break;
-    case BFLOAT16: raw.u32 = (unsigned)raw.u16 << 16, value.re = raw.f32[0]; break;
-    case FLOAT16: {
-        /* Widen the fields to float32's, then correct the exponent's bias. */
-        const unsigned half = raw.u16, not_finite = (half & 0x7c00) == 0x7c00 ? 0x7f800000 : 0;
-        raw.u32 = (half & 0x8000) << 16 | (half & 0x7fff) << 13 | not_finite;
-        value.re = raw.f32[0] * 0x1p112;
+#ifdef __CUDACC_RTC__
+#define NUMERIC __forceinline__
+#define MAY_ALIAS
+#else
+#define NUMERIC static inline __attribute__((always_inline))
+#define MAY_ALIAS __attribute__((may_alias))
+#endif
+
+/* An integer or a boolean is in `whole`, and in `re` as nearly as a double can have it. */
+typedef struct {
+    double re, im;
+    Index whole;
+} Quantity;
+
+typedef unsigned long long MAY_ALIAS Bits64;
+typedef unsigned MAY_ALIAS Bits32;
+typedef unsigned short MAY_ALIAS Bits16;
+typedef union { double real; unsigned long long bits; } PunnedDouble;
+typedef union { float real; unsigned bits; } PunnedSingle;
+
+NUMERIC Quantity real_number(double re) { const Quantity made = {re, 0, 0}; return made; }
+NUMERIC Quantity complex_number(double re, double im) { const Quantity made = {re, im, 0}; return made; }
+NUMERIC Quantity whole_number(Index whole) { const Quantity made = {(double)whole, 0, whole}; return made; }
+
+NUMERIC int has_two_parts(int kind) { return (kind & DTYPE_BITS & ~1) == COMPLEX64; }
+
+NUMERIC int part_size(int kind) {
+    switch (kind & DTYPE_BITS) {
+    case FLOAT64: case COMPLEX128: case INT64: case UINT64: return 8;
+    case FLOAT32: case COMPLEX64: case INT32: case UINT32: return 4;
+    case INT8: case UINT8: case BOOL: return 1;
+    default: return 2;
     }
+}
+
+NUMERIC unsigned long long load_part(const char *data, int kind) {
+    const int size = part_size(kind);
+    unsigned long long bits = 0;
+    if (size > 1 && !(kind & (SWAPPED | UNALIGNED)))
+        return size == 8 ? *(const Bits64 *)data
+                         : size == 4 ? *(const Bits32 *)data : *(const Bits16 *)data;
+    for (int i = 0; i < size; i++)
+        bits = bits << 8 | (unsigned char)data[kind & SWAPPED ? i : size - 1 - i];
+    return bits;
+}
+
+NUMERIC void store_part(char *data, int kind, unsigned long long bits) {
+    const int size = part_size(kind);
+    if (size < 4 || kind & (SWAPPED | UNALIGNED))
+        for (int i = 0; i < size; i++) data[kind & SWAPPED ? size - 1 - i : i] = bits >> 8 * i;
+    else if (size == 8) *(Bits64 *)data = bits;
+    else *(Bits32 *)data = bits;
+}
+
+NUMERIC RawNumber load_parts(const char *data, int kind) {
+    const RawNumber parts = {
+        load_part(data, kind), has_two_parts(kind) ? load_part(data + part_size(kind), kind) : 0
+    };
+    return parts;
+}
+
+NUMERIC void store_parts(char *data, int kind, RawNumber parts) {
+    store_part(data, kind, parts.first);
+    if (has_two_parts(kind)) store_part(data + part_size(kind), kind, parts.second);
+}
+
+NUMERIC double from_double(unsigned long long bits) { PunnedDouble both; both.bits = bits; return both.real; }
+NUMERIC double from_single(unsigned bits) { PunnedSingle both; both.bits = bits; return both.real; }
+NUMERIC unsigned long long to_double(double real) { const PunnedDouble both = {real}; return both.bits; }
+NUMERIC unsigned to_single(double real) { const PunnedSingle both = {(float)real}; return both.bits; }
+
+/* Widens the fields to float32's, then corrects the exponent's bias. */
+NUMERIC double from_half(unsigned half) {
+    const unsigned not_finite = (half & 0x7c00) == 0x7c00 ? 0x7f800000 : 0;
+    return from_single((half & 0x8000) << 16 | (half & 0x7fff) << 13 | not_finite) * 0x1p112;
+}
+
+NUMERIC Quantity with_signs(Quantity number, int kind) {
+    if (kind & NEGATED) number.re = -number.re, number.whole = -(unsigned long long)number.whole;
+    if (has_two_parts(kind) && !(kind & NEGATED) != !(kind & CONJUGATED)) number.im = -number.im;
+    return number;
+}
+
+NUMERIC Quantity decode(RawNumber parts, int kind) {
+    const unsigned long long bits = parts.first;
+    Quantity number;
+    switch (kind & DTYPE_BITS) {
+    case FLOAT32: number = real_number(from_single(bits)); break;
+    case FLOAT64: number = real_number(from_double(bits)); break;
+    case COMPLEX64: number = complex_number(from_single(bits), from_single(parts.second)); break;
+    case COMPLEX128: number = complex_number(from_double(bits), from_double(parts.second)); break;
+    case INT64: number = whole_number(bits); break;
+    case INT32: number = whole_number((int)bits); break;
+    case INT16: number = whole_number((short)bits); break;
+    case INT8: number = whole_number((signed char)bits); break;
+    case BOOL: number = whole_number(bits != 0); break;
+    case FLOAT16: number = real_number(from_half(bits)); break;
+    case BFLOAT16: number = real_number(from_single(bits << 16)); break;
+    default: number = real_number(bits), number.whole = bits;
     }
-    if (number.neg) value.re = -value.re;
-    if (!value.real && number.neg != number.conj) value.im = -value.im;
+    return with_signs(number, kind);
+}
+
+/* In any dtype but those of 16-bit floats. An integer takes `whole`, and wraps around. */
+NUMERIC RawNumber encode(Quantity number, int kind) {
+    number = with_signs(number, kind);
+    RawNumber parts = {(unsigned long long)number.whole, 0};
+    switch (kind & DTYPE_BITS) {
+    case FLOAT32: case COMPLEX64:
+        parts.first = to_single(number.re), parts.second = to_single(number.im);
+        break;
+    case FLOAT64: case COMPLEX128:
+        parts.first = to_double(number.re), parts.second = to_double(number.im);
+        break;
+    case BOOL: parts.first = number.re != 0 || number.im != 0;
+    }
+    return parts;
+}
+
+static inline Scalar read_number(const char *data, int kind) {
+    const Quantity number = decode(load_parts(data, kind), kind);
+    const Scalar value = {number.re, number.im, 0, !has_two_parts(kind)};
     return value;
 }
 

@@ -132,19 +132,30 @@ typedef struct {
     Index shape[MAX_AXES], source_strides[MAX_AXES], target_strides[MAX_AXES];
 } Transfer;
 
-/* One number of any dtype, at any alignment. */
-typedef struct {
-    const char *data;
-    int dtype, size, conj, neg;
-} AnyNumber;
+/* The kind of a number in memory is its dtype, with any of these. */
+enum { DTYPE_BITS = 15, CONJUGATED = 16, NEGATED = 32, SWAPPED = 64, UNALIGNED = 128 };
 
-/* Puts `number`, or the host scalar `value` if it has no data, at `target`. */
+/* A number's bits, in native byte order. Only a complex one has a second part. */
+typedef struct { unsigned long long first, second; } RawNumber;
+
+/* One number from up to three, a, b and c, of any kinds. Only the first three ops have batches. */
+enum {
+    ASSIGN,  /* a */
+    GATHER,  /* the number that lies b strides after a */
+    SCATTER, /* a, stored b strides after the result */
+    IMAGINARY, ABSOLUTE,
+    PLUS, MINUS, TIMES, OVER, POWER, BIT_AND, BIT_OR, LESS, AT_MOST, EQUAL, UNEQUAL,
+    COSINE, SINE, RADIUS, /* of `rotg` */
+    SELECT                /* b if a is not 0, else c */
+};
+enum { INTEGERS, REALS, COMPLEXES };
 typedef struct {
-    int dtype;
-    AnyNumber number;
-    Scalar value;
-    void *target;
-} Conversion;
+    char *cells[4]; /* the result, a, b and c */
+    Index stride;   /* in bytes */
+    unsigned char kinds[4];
+    short op, domain; /* the second says what the operands are taken for */
+    RawNumber given[3];   /* an operand whose cell is null */
+} Formula;
 
 /* Steps towards solving a system, as LAPACK takes them. `pivots` is a vector of INT32, counted from
    0. `info`, unless it is null, gets `offset` plus the first failing column, counted from 1, or
@@ -176,7 +187,7 @@ typedef struct {
 
 /* What a batch moves. Of a Map: z, x, y, alpha, beta. Of a Reduction: result, x, y. Of a Product:
    y, a, x, alpha, beta. Of an Update: a, x, y, alpha, beta. Of a System: a, b, pivots, info. Of a
-   Conversion: target, number. */
+   Formula: the result, a. */
 enum { OUTPUT, FIRST_INPUT, SECOND_INPUT, FIRST_FACTOR, SECOND_FACTOR, ROLES };
 enum { VIEW_ROLES = FIRST_FACTOR };
 
@@ -188,7 +199,7 @@ typedef struct {
     Index shape[MAX_AXES], strides[ROLES][MAX_AXES];
 } Batch;
 
-enum { MAP, REDUCTION, PRODUCT, UPDATE, SYSTEM, CONVERSION, TRANSFER, CUSTOM };
+enum { MAP, REDUCTION, PRODUCT, UPDATE, SYSTEM, FORMULA, TRANSFER, CUSTOM };
 typedef struct {
     int kind;
     union {
@@ -197,7 +208,7 @@ typedef struct {
         Product product;
         Update update;
         System system;
-        Conversion conversion;
+        Formula formula;
         Transfer transfer;
         Custom custom;
     };

@@ -4,7 +4,7 @@ cdef extern from "records.h" nogil:
     ctypedef long long Index
 
     enum:
-        FLOAT32, FLOAT64, COMPLEX64, COMPLEX128, INT64, INT32, OTHER_DTYPE, BLAS_DTYPES
+        FLOAT32, FLOAT64, COMPLEX64, COMPLEX128, INT64, INT32, BOOL, OTHER_DTYPE, BLAS_DTYPES
         FULL, UPPER, LOWER
         COPY, SCALE, RESCALE, AXPY, COMBINE, MULTIPLY, SWAP, ROTATE, ROTM
         DOT, NRM2, ASUM, IAMAX, IAMIN, DSDOT, SDSDOT, NOT_FINITE
@@ -13,8 +13,12 @@ cdef extern from "records.h" nogil:
         MAX_AXES
         WITHIN, UPLOAD, DOWNLOAD
         OUTPUT, FIRST_INPUT, SECOND_INPUT, FIRST_FACTOR, SECOND_FACTOR, ROLES, VIEW_ROLES
-        MAP, REDUCTION, PRODUCT, UPDATE, SYSTEM, CONVERSION, TRANSFER, CUSTOM
+        MAP, REDUCTION, PRODUCT, UPDATE, SYSTEM, FORMULA, TRANSFER, CUSTOM
         LU, CHOLESKY, SOLVE, PERMUTE, SPOIL, MAX_SYSTEM
+        DTYPE_BITS, CONJUGATED, NEGATED, SWAPPED, UNALIGNED
+        ASSIGN, GATHER, SCATTER, IMAGINARY, ABSOLUTE, PLUS, MINUS, TIMES, OVER, POWER, BIT_AND, BIT_OR
+        LESS, AT_MOST, EQUAL, UNEQUAL, COSINE, SINE, RADIUS, SELECT
+        INTEGERS, REALS, COMPLEXES
 
     ctypedef struct View:
         char *data
@@ -73,16 +77,15 @@ cdef extern from "records.h" nogil:
         Index source_strides[MAX_AXES]
         Index target_strides[MAX_AXES]
 
-    ctypedef struct AnyNumber:
-        const char *data
-        int dtype, size
-        bint conj, neg
+    ctypedef struct RawNumber:
+        unsigned long long first, second
 
-    ctypedef struct Conversion:
-        int dtype
-        AnyNumber number
-        Scalar value
-        void *target
+    ctypedef struct Formula:
+        char *cells[4]
+        Index stride
+        unsigned char kinds[4]
+        short op, domain
+        RawNumber given[3]
 
     ctypedef struct System:
         int op, dtype
@@ -110,13 +113,23 @@ cdef extern from "records.h" nogil:
         Update update
         System system
         Transfer transfer
-        Conversion conversion
+        Formula formula
         Custom custom
         Batch batch
 
 
-cdef extern from "number.h" nogil:
-    Scalar read_number(AnyNumber number)
+cdef extern from "formula.h" nogil:
+    ctypedef struct Quantity:
+        double re, im
+
+    ctypedef struct Rotation:
+        Quantity cosine, sine, radius
+
+    Scalar read_number(const char *data, int kind)
+    Quantity complex_number(double re, double im)
+    RawNumber encode(Quantity number, int kind)
+    Rotation rotation_of(Quantity f, Quantity g, bint is_complex)
+    void evaluate(const Formula *job)
 
 
 cdef extern from "dtypes.h" nogil:
@@ -160,6 +173,8 @@ cdef extern from "layout.h" nogil:
 cdef extern from "job.h" nogil:
     void start_job(Job *job, int kind)
     Map *start_map(Job *job, int op, View z)
+    Formula *start_assignment(Job *job, char *target, int target_kind, const char *source,
+                              int source_kind)
     View *view_in(Job *job, int role)
     bint is_level3(const Job *job)
     void move_axis(Batch *batch, int source, int target)

@@ -2,10 +2,12 @@
 
 cimport cython
 cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
 
-from blasfacade._backends.backend cimport Backend, Route, Scratch
+from blasfacade._backends.backend cimport Backend, Route, Scratch, Tape
 from blasfacade._backends.vendor.vendor cimport BLAS_TABLE, FAMILIES
+from blasfacade._jit.tape cimport CALLBACK, STOP, Step
 from blasfacade._jobs.records cimport BLAS_DTYPES, CUSTOM, Index, Job
 
 import os
@@ -25,6 +27,10 @@ cdef extern from "_backends/cpu/cpu.h" nogil:
     int guard_forks()
     void find_pool(const char *module)
     Cpu describe_cpu()
+
+
+cdef extern from "_jit/cpu/replay.h" nogil:
+    Index replay_on_cpu(const char *steps, Index start, const Index *shifts)
 
 
 cdef int refuse_for_memory() except -1:
@@ -52,6 +58,18 @@ cdef class CpuBackend(Backend):
         if is_long(job):
             return run_at_length(job, vendor_only, route)
         return run_on_cpu(job, vendor_only, route) and refuse_for_memory()
+
+    cdef Index replay(self, Tape tape, Index start, const Index *shifts) except -1:
+        cdef const char *steps = tape.steps
+        while (<const Step *>(steps + start)).kind not in (CALLBACK, STOP):
+            PyErr_CheckSignals()
+            with nogil:
+                pass_in()
+                start = replay_on_cpu(steps, start, shifts)
+                pass_out()
+            if start < 0:
+                refuse_for_memory()
+        return start
 
     cdef Scratch scratch(self, Index size):
         cdef Scratch scratch = Scratch.__new__(Scratch)

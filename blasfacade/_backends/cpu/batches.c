@@ -2,8 +2,8 @@
 #include <stdatomic.h>
 
 #include "cpu.h"
+#include "formula.h"
 #include "loops/batch.h"
-#include "number.h"
 
 /* Beyond this order the vendor is ahead of the lanes if it takes the whole batch in one product, or
    if too few items leave most lanes empty. */
@@ -37,34 +37,38 @@ void route_batch(const Job *job, int vendor_only, Route *route) {
     else if (!is_level3(job)) avoid_staging(route, vendor_only);
 }
 
-static void convert(const Conversion *job) {
-    StoredScalar slot;
-    Scalar value = job->number.data ? read_number(job->number) : job->value;
-    memcpy(job->target, store_scalar(&slot, &value, job->dtype), item_size(job->dtype));
+HOT void move_as(Formula job, int to, int from, Index count, Index to_step, Index from_step) {
+    job.op = ASSIGN, job.kinds[0] = to, job.kinds[1] = from;
+    for (Index i = 0; i < count; i++) move_number(&job, i * to_step, i * from_step);
 }
 
-static void read_factor(Scalar *factor, int dtype) {
-    if (!factor->device) return;
-    *factor = read_number((AnyNumber){factor->device, dtype, item_size(dtype)});
-    factor->real = factor->im == 0;
-}
-
-/* What is left of a product or an update whose alpha is 0. A packed triangle's beta is 1. */
-static void rescale_output(Job *item) {
-    const Update *update = &item->update;
-    int is_update = item->kind == UPDATE;
-    View z = *view_in(item, OUTPUT);
-    Map map = {RESCALE, z.dtype, z, z, z, host_scalar(1), *factor_in(item, SECOND_FACTOR)};
-    if (is_update) map.triangle = update->a.triangle;
-    map.real_diagonal = is_update && update->a.structure == HERMITIAN;
-    straighten(&map.z, &map.x, &map.y, &map.triangle, 0);
-    run_map(&map);
+/* A batch of formulas, a line at a time. Numbers that stay as they are get loops by their size. */
+static void move_numbers(const Job *job) {
+    const Batch *batch = &job->batch;
+    Formula line = job->formula;
+    if (!batch->axes) return move_number(&line, 0, 0);
+    const int last = batch->axes - 1, to = line.kinds[0], from = line.kinds[1];
+    const int size = to == from && to <= BOOL ? item_size(to) : 0;
+    const Index count = batch->shape[last], items = items_in(batch);
+    const Index to_step = batch->strides[OUTPUT][last], from_step = batch->strides[FIRST_INPUT][last];
+    const Index picked = line.op == ASSIGN ? 0 : operand_of(&line, 2).whole * line.stride;
+    Cursor at;
+    seek(&at, batch, 0);
+    for (Index done = 0; done < items; done += count, advance(&at, batch, count)) {
+        for (int role = OUTPUT; role <= FIRST_INPUT; role++)
+            line.cells[role] = job->formula.cells[role] + at.moved[role];
+        line.cells[line.op == GATHER] += picked;
+        if (size && to_step == size && from_step == size)
+            memcpy(line.cells[0], line.cells[1], count * size);
+        else if (size == 4) move_as(line, INT32, INT32, count, to_step, from_step);
+        else if (size == 8 && to != COMPLEX64) move_as(line, INT64, INT64, count, to_step, from_step);
+        else move_as(line, to, from, count, to_step, from_step);
+    }
 }
 
 /* Items lie alike, so none needs staging, but their addresses and values may change the route. */
 static int run_item(Job *item, int vendor_only, int own_only) {
     Route route;
-    if (item->kind == CONVERSION) return convert(&item->conversion), 0;
     if (item->kind == SYSTEM) return run_system_step(&item->system);
     if (item->kind == REDUCTION && item->reduction.op == NOT_FINITE) {
         int found = 0, *shared = item->reduction.result;
@@ -74,11 +78,9 @@ static int run_item(Job *item, int vendor_only, int own_only) {
         return 0;
     }
     if (item->kind != REDUCTION) {
-        Scalar *alpha = factor_in(item, FIRST_FACTOR);
-        read_factor(alpha, view_in(item, OUTPUT)->dtype);
+        read_factor(factor_in(item, FIRST_FACTOR), view_in(item, OUTPUT)->dtype);
         read_factor(factor_in(item, SECOND_FACTOR), view_in(item, OUTPUT)->dtype);
-        if (is_host(alpha, 0) && item->kind != MAP) return rescale_output(item), 0;
-        if (is_host(alpha, 0) && item->map.op == AXPY) return 0;
+        if (!has_work(item)) return 0;
     }
     if (own_only) route.way = OWN;
     else route_on_cpu(item, vendor_only, &route);
@@ -102,7 +104,7 @@ static void run_items(void *context, int rank, Index first, Index end) {
 
 static Index bytes_in_item(const Job *job) {
     Index bytes = CACHE_LINE;
-    for (int role = 0; job->kind != CONVERSION && role < VIEW_ROLES; role++) {
+    for (int role = 0; role < VIEW_ROLES; role++) {
         const View *view = view_in((Job *)job, role);
         if (view) bytes = most(bytes, bytes_of(view, view->dtype));
     }
@@ -148,6 +150,7 @@ static int is_wide_update(const Job *job) {
 }
 
 int run_batch(const Job *job, int vendor_only, const Route *route) {
+    if (job->kind == FORMULA) return move_numbers(job), 0;
     if (route->way != VENDOR && fits_lanes(job) && !is_wide_update(job)) return run_in_lanes(job);
     if (!job->batch.axes) return run_item((Job *)job, 0, 1);
     if (job->kind == MAP && is_elementwise(&job->map)) return map_in_blocks(job), 0;

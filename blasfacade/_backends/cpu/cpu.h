@@ -10,7 +10,7 @@ void route_on_cpu(const Job *job, int vendor_only, Route *route);
 int run_on_cpu(const Job *job, int vendor_only, Route *route);
 Cpu describe_cpu(void);
 
-/* batches.c. The second also takes systems and conversions that have no batch. */
+/* batches.c. The second also takes systems and assignments that have no batch. */
 void route_batch(const Job *job, int vendor_only, Route *route);
 int run_batch(const Job *job, int vendor_only, const Route *route);
 

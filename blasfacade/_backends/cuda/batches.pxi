@@ -113,8 +113,8 @@ cdef int launch_items(Queue queue, const Job *job) except -1:
         return map_cells(queue, job)
     if job.kind == REDUCTION:
         return inspect_cells(queue, job) if works_on_cells(job) else reduce_lines(queue, job)
-    if job.kind == CONVERSION:
-        return run_conversion(queue, &job.conversion, &job.batch)
+    if job.kind == FORMULA:
+        return move_numbers(queue, job)
     if job.kind == SYSTEM and job.system.op in (PERMUTE, SPOIL):
         return amend_columns(queue, job)
     if job.kind == SYSTEM:

@@ -135,6 +135,8 @@ cdef class Cublas:
         The first few streams keep theirs. In a graph, cuBLAS allocates one only if it needs it.
         """
         cdef Scratch workspace
+        if queue.lender is not None:
+            return queue.scratch(WORKSPACE_BYTES)
         if queue.is_capturing():
             return None
         visit = self.device.enter()
@@ -152,6 +154,8 @@ cdef class Cublas:
                   bint device_pointers) except -1:
         cdef unsigned long long identity = 0
         workspace = self.workspace_for(queue, &identity)
+        if queue.is_rehearsal:
+            return 0
         # Always the same for a stream, so that calls which share a workspace never interleave.
         cdef SharedHandle *shared = &self.handles[identity % HANDLES]
         if launches is not None:
@@ -233,8 +237,10 @@ cdef void arrange(const BlasCall *call, const void *alpha, const void *beta, W *
 cdef Scratch upload_scalar(Queue queue, Scalar value, int dtype):
     """As a kernel's argument: a captured copy from the host would replay a dead address."""
     cdef Scratch scratch = queue.scratch(item_size(dtype))
-    cdef Conversion job = Conversion(dtype, AnyNumber(NULL, 0, 0, 0, 0), value, scratch.data)
-    run_conversion(queue, &job, NULL)
+    cdef Job job
+    start_assignment(&job, scratch.data, dtype, NULL, dtype)
+    job.formula.given[0] = encode(complex_number(value.re, value.im), dtype)
+    move_numbers(queue, &job)
     return scratch
 
 

@@ -195,7 +195,7 @@ cdef Operand *take_param(Call call, Argument given, double *numbers) except? NUL
             number = param[i]
             numbers[i] = fetch_scalar(call, "param", <Argument>number, True).re
         else:
-            numbers[i] = read_number(element_of(operand, i)).re
+            numbers[i] = read_number(operand.data + i * operand.strides[0], kind_of(operand)).re
     if numbers[0] not in (-2, -1, 0, 1):
         raise ArgumentError(f"param starts with {numbers[0]}, but -2, -1, 0 or 1 is needed")
     return NULL

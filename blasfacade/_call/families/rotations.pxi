@@ -40,19 +40,6 @@ cdef tuple monitored(tuple results):
     return results
 
 
-cdef inline double largest_part(Scalar z) noexcept:
-    return max(fabs(z.re), fabs(z.im))
-
-
-cdef Scalar direction(Scalar z) noexcept:
-    """z / |z|, or 1 for zero."""
-    if z.re == 0 == z.im:
-        return Scalar(1, 0, NULL, False)
-    cdef double scale = largest_part(z), re = z.re / scale, im = z.im / scale
-    cdef double length = sqrt(re * re + im * im)
-    return Scalar(re / length, im / length, NULL, False)
-
-
 cdef object rotg(Call call, const Variant *variant, const Arguments *given):
     """(c, s, r). A typed name fixes the dtype; else the arguments do."""
     cdef int dtype = variant.dtype
@@ -63,23 +50,13 @@ cdef object rotg(Call call, const Variant *variant, const Arguments *given):
     cdef Scalar g = read_rounded(call, "b", given.b, variant.dtype == part, part)
     if not (f.real and g.real):
         dtype = COMPLEX64 if part == FLOAT32 else COMPLEX128
-    if g.re == 0 == g.im:
-        return monitored((number(1, 0, part), number(0, 0, dtype), number(f.re, f.im, dtype)))
-
-    # r has the direction of a, or for real numbers the sign of the larger.
-    cdef Scalar unit = host_scalar(copysign(1, f.re if fabs(f.re) > fabs(g.re) else g.re))
-    if dtype != part:
-        unit = direction(f)
-    cdef double scale = max(largest_part(f), largest_part(g))
-    cdef double size = f.re / scale * unit.re + f.im / scale * unit.im
-    cdef double re = g.re / scale, im = -g.im / scale
-    cdef double length = sqrt(size * size + re * re + im * im)  # the largest term is about 1
+    cdef Rotation made = rotation_of(
+        complex_number(f.re, f.im), complex_number(g.re, g.im), dtype != part
+    )
     return monitored((
-        number(size / length + 0.0, 0, part),
-        number(
-            (unit.re * re - unit.im * im) / length, (unit.re * im + unit.im * re) / length, dtype
-        ),
-        number(unit.re * length * scale, unit.im * length * scale, dtype),
+        number(made.cosine.re, 0, part),
+        number(made.sine.re, made.sine.im, dtype),
+        number(made.radius.re, made.radius.im, dtype),
     ))
 
 

@@ -39,12 +39,6 @@ static inline int add_axis(Batch *batch, Index length) {
     return batch->axes++;
 }
 
-static inline int moves(const Batch *batch, int role) {
-    for (int axis = 0; axis < batch->axes; axis++)
-        if (batch->strides[role][axis]) return 1;
-    return 0;
-}
-
 /* Small items are taken in groups, one in each lane of a register. A cell of scratch holds the same
    element of them all. A stretch is of elements that are neighbours both there and in memory. Each
    step is done for a round of groups at once, as tiny items would not repay its set-up. */

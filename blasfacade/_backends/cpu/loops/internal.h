@@ -7,6 +7,11 @@
 /* A reduction's sums so far. The last two hold squares that had to be scaled. */
 typedef struct { double sum, imaginary, huge, tiny; } Totals;
 
+static inline void add_totals(Totals *all, Totals part) {
+    all->sum += part.sum, all->imaginary += part.imaginary;
+    all->huge += part.huge, all->tiny += part.tiny;
+}
+
 typedef struct LanePlan LanePlan;
 typedef struct Tally Tally;
 typedef struct Block Block;

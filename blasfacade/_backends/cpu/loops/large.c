@@ -112,9 +112,7 @@ static void large_sum(Cuts cuts, const Reduction *job) {
     Totals parts[MAX_PIECES], all = {0};
     cuts.results = parts;
     run_with_job(add_piece, &cuts, sizeof *job);
-    for (const Totals *part = parts; part < parts + cuts.pieces; part++)
-        all = (Totals){all.sum + part->sum, all.imaginary + part->imaginary, all.huge + part->huge,
-                       all.tiny + part->tiny};
+    for (int piece = 0; piece < cuts.pieces; piece++) add_totals(&all, parts[piece]);
     cuts.loops->conclude(job, all);
 }
 

@@ -84,7 +84,7 @@ typedef struct {
         Reduction reduction;
         Product product;
         System system;
-        Conversion conversion;
+        Formula formula;
     };
 } FlatTask;
 

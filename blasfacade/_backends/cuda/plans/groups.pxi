@@ -32,7 +32,7 @@ cdef extern from "items.h" nogil:
         Reduction reduction
         Product product
         System system
-        Conversion conversion
+        Formula formula
 
 
 cdef enum:

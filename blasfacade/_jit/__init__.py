@@ -1,0 +1,1 @@
+"""`jit`: records a function's jobs on a tape, and replays it."""

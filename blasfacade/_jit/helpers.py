@@ -1,0 +1,147 @@
+"""`zeros_like`, `where` and `callback`, with and without a recording."""
+
+import operator
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, SupportsIndex
+
+import numpy as np
+
+from blasfacade._call.options import options
+from blasfacade._errors import ArgumentError, DTypeError, ShapeError
+from blasfacade._jit.places import CODE_OF, DTYPES, DType, Shape, refusal
+from blasfacade._jit.promotion import common_dtype
+from blasfacade._jit.record import CODES, current_recording, inspect_array, read_options
+from blasfacade._jit.recording import Recording
+from blasfacade._jit.results import recipe_for
+from blasfacade._jit.scalars import filled, library_name, on_device_of, read_scalar
+from blasfacade._jit.standins import StandIn, assign, library_of_new, over
+from blasfacade._jit.values import Traced, Value, as_operand, library_among, place_of
+from blasfacade._jit.variables import Variables
+from blasfacade._types import Scalar
+
+
+def zeros_like(
+    x: Any, shape: SupportsIndex | Sequence[SupportsIndex] | None = None, dtype: Any = None
+) -> Any:
+    """A new array of zeros in C order, with the library and device of `x`.
+
+    `shape` and `dtype` default to those of `x`. A dtype is NumPy's, PyTorch's, or a name: one of
+    the four of BLAS, an integer, or bool. In a loop's body the array is zero at each step.
+    """
+    recording = current_recording()
+    if not isinstance(x, Traced):
+        _, code, own_shape = inspect_array("zeros_like: x", x)
+        if recording is not None:
+            raise refusal("zeros_like is given a real array from outside; pass it as an argument")
+        return filled(x, _read_shape(shape, own_shape), _read_dtype(dtype, code, x), 0)
+    recording = x._scope.require_open()
+    sizes = _read_shape(shape, x.shape)
+    chosen = _read_dtype(dtype, x._place.kind & CODES.DTYPE_BITS, x)
+    model = x if isinstance(x, StandIn) else over(recording, x._place)
+    if isinstance(x, Value) and x._library is not None:
+        model._library = library_of_new(recording, x._library)
+    made = model._empty(sizes, CODE_OF[chosen])
+    flat = made._place.moved(0, [made._place.size], [chosen.itemsize])
+    assign(over(recording, flat), 0)
+    return made
+
+
+def _read_shape(shape: Any, default: Shape) -> Shape:
+    if shape is None:
+        return default
+    try:
+        sizes = tuple(map(operator.index, shape if isinstance(shape, Sequence) else [shape]))
+    except TypeError:
+        raise ShapeError(f"zeros_like: shape is {shape!r}, but integers are needed") from None
+    if min(sizes, default=0) < 0 or len(sizes) > CODES.MAX_AXES:
+        raise ShapeError(f"zeros_like: shape is {sizes}, which no array can have")
+    return sizes
+
+
+def _read_dtype(dtype: Any, code: int, x: Any) -> DType:
+    if dtype is None and code < len(DTYPES):
+        return DTYPES[code]
+    given = getattr(x, "dtype", "unknown") if dtype is None else dtype
+    is_torch = type(given).__module__ == "torch"
+    try:
+        chosen = np.dtype(str(given).removeprefix("torch.") if is_torch else given)
+        return DTYPES[CODE_OF[chosen.newbyteorder("=")]]
+    except (TypeError, KeyError):
+        raise DTypeError(
+            f"zeros_like: dtype is {given}, but float32, float64, complex64, complex128, an integer "
+            "or bool is needed"
+        ) from None
+
+
+def where(condition: Scalar, p: Scalar, q: Scalar) -> Any:
+    """`p` if `condition` holds, else `q`, in the dtype that NumPy would give their sum.
+
+    The result is a NumPy scalar, or a new 0-d array if any of the three is on a GPU. It never waits.
+    """
+    recording = current_recording()
+    if recording is not None:
+        operands, types = zip(*map(as_operand, (condition, p, q)), strict=True)
+        if any(isinstance(each, Value) for each in operands):
+            return _record_choice(recording, operands, types)
+    read = [*map(read_scalar, ("where: condition", "where: p", "where: q"), (condition, p, q))]
+    (test, _, _), (first, first_type, _), (second, second_type, _) = read
+    dtype = common_dtype(first_type, second_type)
+    like = next((scalar for scalar, _, is_on_gpu in read if is_on_gpu), None)
+    if like is None:
+        return dtype.type(first if test else second)
+    with on_device_of(like):
+        test = filled(like, (), np.dtype(bool), test != 0)
+        choices = [filled(like, (), dtype, each) for each in (first, second)]
+        return sys.modules[library_name(like)].where(test, *choices)
+
+
+def _record_choice(recording: Recording, operands: Sequence[Any], types: Sequence[type]) -> Value:
+    dtype = common_dtype(*types[1:])
+    test = place_of(recording, operands[0], np.dtype(types[0]))
+    choices = [place_of(recording, each, dtype) for each in operands[1:]]
+    place = recording.compute(CODES.SELECT, CODES.REALS, dtype, test, *choices)
+    library = None if recording.is_on_cpu else library_among(operands)
+    return Value(recording, place, dtype.type, library)
+
+
+def callback(function: Callable[..., object], *arguments: Any) -> None:
+    """Call `function(*arguments)` for its writes.
+
+    Under `jit` it is called at each replay, in its turn, with real arrays and numbers for the
+    stand-ins and values among `arguments`. It must get them that way, not from outer variables.
+    """
+    if not callable(function):
+        raise ArgumentError(f"callback: function is {function!r}, which cannot be called")
+    recording = current_recording()
+    if recording is None:
+        function(*arguments)
+        return
+    others = [each for each in arguments if not isinstance(each, Traced | tuple | list)]
+    variables = Variables(function, *others)
+    if name := variables.first_traced():
+        raise refusal(
+            f"a callback would find a stand-in or a value in {name}; pass that as an argument of "
+            "bf.callback, alone or in a tuple"
+        )
+
+    def require_unchanged() -> None:
+        if name := variables.first_changed():
+            raise refusal(
+                f"a callback reads {name}, which changes before the callback is replayed; pass it "
+                "as an argument of bf.callback"
+            )
+
+    recording.last_checks.append(require_unchanged)
+    recipe, chosen = recipe_for(recording, arguments, False), read_options()
+
+    def call_back(arrays: list[Any], numbers: bytes) -> None:
+        if read_options() == chosen:
+            function(*recipe(arrays, numbers))
+            return
+        with options(allow_copies=not chosen & 1, vendor_only=bool(chosen & 2)):
+            function(*recipe(arrays, numbers))
+
+    recording.recorder.add_control(CODES.CALLBACK, 0, len(recording.callbacks))
+    recording.callbacks.append(call_back)
+    recording.uncapturable = "a callback"

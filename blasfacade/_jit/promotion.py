@@ -1,0 +1,83 @@
+"""The type of a result, which is learnt by trying the operation on numbers of the operands' types.
+
+Python's own types stand for weak numbers, and NumPy's for the others.
+"""
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from blasfacade._errors import DTypeError
+from blasfacade._jit.places import CODE_OF, DType
+from blasfacade._jit.record import CODES
+
+WEAK_TYPES = (bool, int, float, complex)
+
+
+class Operator(NamedTuple):
+    code: int
+    in_python: Callable[..., Any]
+    in_numpy: np.ufunc
+    is_mirrored: bool = False  # the code takes its operands the other way round
+
+
+OPERATORS = {
+    "add": Operator(CODES.PLUS, operator.add, np.add),
+    "sub": Operator(CODES.MINUS, operator.sub, np.subtract),
+    "mul": Operator(CODES.TIMES, operator.mul, np.multiply),
+    "truediv": Operator(CODES.OVER, operator.truediv, np.divide),
+    "pow": Operator(CODES.POWER, operator.pow, np.power),
+    "and": Operator(CODES.BIT_AND, operator.and_, np.bitwise_and),
+    "or": Operator(CODES.BIT_OR, operator.or_, np.bitwise_or),
+    "lt": Operator(CODES.LESS, operator.lt, np.less),
+    "le": Operator(CODES.AT_MOST, operator.le, np.less_equal),
+    "gt": Operator(CODES.LESS, operator.gt, np.greater, True),
+    "ge": Operator(CODES.AT_MOST, operator.ge, np.greater_equal, True),
+    "eq": Operator(CODES.EQUAL, operator.eq, np.equal),
+    "ne": Operator(CODES.UNEQUAL, operator.ne, np.not_equal),
+    "abs": Operator(CODES.ABSOLUTE, abs, np.absolute),
+    "neg": Operator(CODES.ASSIGN, operator.neg, np.negative),
+}
+
+
+class Signature(NamedTuple):
+    result: type
+    common: DType  # what constants are stored as, and weak floats are rounded to
+    domain: int
+
+
+def type_of_number(number: object) -> type | None:
+    if isinstance(number, np.generic):
+        return type(number) if number.dtype in CODE_OF else None
+    return next((kind for kind in WEAK_TYPES if isinstance(number, kind)), None)
+
+
+def rank_of(dtype: DType) -> int:
+    """A number of a higher rank cannot be stored in a dtype of a lower one."""
+    return {"f": 1, "c": 2}.get(dtype.kind, 0)
+
+
+@functools.cache
+def common_dtype(*types: type) -> DType:
+    return np.result_type(*[kind(1) for kind in types])
+
+
+@functools.cache
+def signature_of(name: str, *types: type) -> Signature:
+    wanted = OPERATORS[name]
+    is_weak = all(kind in WEAK_TYPES for kind in types)
+    try:
+        result = type((wanted.in_python if is_weak else wanted.in_numpy)(*[t(1) for t in types]))
+    except TypeError:
+        names = " and ".join(kind.__name__ for kind in types)
+        raise DTypeError(f"jit: {wanted.in_numpy.__name__} does not take {names}") from None
+    common = common_dtype(*types)
+    if not rank_of(common):
+        is_unsigned_test = np.dtype(result).kind == "b" and np.uint64 in types
+        common = np.dtype(float if rank_of(np.dtype(result)) or is_unsigned_test else np.int64)
+    return Signature(
+        result, common, (CODES.INTEGERS, CODES.REALS, CODES.COMPLEXES)[rank_of(common)]
+    )
