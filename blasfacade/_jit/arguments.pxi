@@ -145,7 +145,7 @@ cdef class Arguments:
         cdef const Index *sizes = <const Index *>PyBytes_AS_STRING(shape)
         cdef int ndim = len(shape) // sizeof(Index)
         if like < 0:
-            array = new_aligned_ndarray(ndim, sizes, dtype, fortran)
+            array = new_ndarray(ndim, sizes, dtype, fortran)
         else:
             library = <Library>self.operands[like].library
             array = library.empty(&self.operands[like], ndim, sizes, dtype, fortran)

@@ -33,14 +33,9 @@ from blasfacade._call.call import RECORDING, SETTINGS
 from blasfacade._errors import ArgumentError, DeviceError, ShapeError
 
 
-cdef extern from "_jit/aligned.h":
-    object new_aligned_ndarray(int ndim, const Index *shape, int dtype, bint fortran)
-
-
 cdef enum:
     MAX_RECORDS = 32  # of a function
-    # Some CPU loops add in an order that depends on where in a cache line an array starts.
-    ARENA_ALIGNMENT = 64
+    ARENA_ALIGNMENT = 64  # a CPU's cache line
 
 cnp.import_array()
 

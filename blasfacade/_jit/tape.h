@@ -42,6 +42,7 @@ typedef struct {
 /* Only as much of it exists as its kind needs. A batch follows, an axis at a time. */
 typedef struct {
     unsigned char kind, axes, vendor_only;
+    unsigned char form; /* of a formula for one number, else 0 */
     unsigned size;
     union {
         Map map;
@@ -92,9 +93,29 @@ static inline Axis *axes_of(const Step *step) {
 
 HOT const Step *step_after(const Step *step) { return (const Step *)((char *)step + step->size); }
 
+/* The formulas that a CPU has code of their own for: in a dtype, an op with the kinds of its result
+   and of a. Each has a form, and all others share one. */
+#define EACH_USUAL_IN(F, DO)                                                                       \
+    DO(F, ASSIGN, F, F) DO(F, ABSOLUTE, F, F) DO(F, PLUS, F, F) DO(F, MINUS, F, F)                 \
+    DO(F, TIMES, F, F) DO(F, OVER, F, F) DO(F, POWER, F, F) DO(F, LESS, BOOL, F)                   \
+    DO(F, AT_MOST, BOOL, F) DO(F, EQUAL, BOOL, F) DO(F, UNEQUAL, BOOL, F) DO(F, SELECT, F, BOOL)
+#define EACH_USUAL_FORMULA(DO) EACH_USUAL_IN(FLOAT32, DO) EACH_USUAL_IN(FLOAT64, DO)
+#define USUAL_FORM(F, op) (2 + 2 * op + F)
+
+/* An unused operand has the kind of the one before it. */
+static inline int form_of(const Formula *job) {
+#define TRY(F, name, result, a)                                                                    \
+    if (job->op == name && !memcmp(job->kinds, (unsigned char[]){result, a, F, F}, 4))             \
+        return USUAL_FORM(F, name);
+    EACH_USUAL_FORMULA(TRY)
+#undef TRY
+    return 1;
+}
+
 static inline void store_job(Step *step, const Job *job, int vendor_only) {
     step->kind = job->kind, step->axes = job->batch.axes, step->vendor_only = vendor_only;
     step->size = size_of_step(job->kind, job->batch.axes);
+    step->form = job->kind == FORMULA && !job->batch.axes ? form_of(&job->formula) : 0;
     memcpy((char *)step + offsetof(Step, map), &job->map, CONTENTS[job->kind].size);
     for (int axis = 0; axis < job->batch.axes; axis++) {
         axes_of(step)[axis].length = job->batch.shape[axis];
@@ -104,7 +125,10 @@ static inline void store_job(Step *step, const Job *job, int vendor_only) {
 }
 
 HOT void load_contents(Job *job, const Step *step, int kind, const Index *shifts) {
-    memcpy(&job->map, (char *)step + offsetof(Step, map), CONTENTS[kind].size);
+    /* One long copy would be a string instruction, which is slow to start. */
+    _Pragma("GCC unroll 6") for (int at = 0; at < CONTENTS[kind].size; at += 64)
+        memcpy((char *)&job->map + at, (char *)step + offsetof(Step, map) + at,
+               least(64, CONTENTS[kind].size - at));
     _Pragma("GCC unroll 6") for (int place = 0; place < CONTENTS[kind].count; place++) {
         Index at = CONTENTS[kind].addresses[place];
         Address recorded = *(Address *)((char *)step + offsetof(Step, map) + at);
@@ -133,9 +157,12 @@ HOT int settle_factors(Job *job, const Step *step, int is_all_on_host) {
     if (job->kind == REDUCTION && (is_all_on_host || is_on_host(step->reduction.addend.device)))
         read_factor(&job->reduction.addend, job->reduction.dtype);
     if (job->kind == REDUCTION || job->kind > UPDATE) return 1;
+    const int dtype = job->kind == MAP       ? job->map.dtype
+                      : job->kind == PRODUCT ? job->product.dtype
+                                             : job->update.dtype;
     for (int role = FIRST_FACTOR; role < ROLES; role++)
         if ((is_all_on_host || is_on_host(*address_at(step, role))) && !moves(&job->batch, role))
-            read_factor(factor_in(job, role), view_in(job, OUTPUT)->dtype);
+            read_factor(factor_in(job, role), dtype);
     return has_work(job);
 }
 

@@ -86,6 +86,8 @@ class Traced:
     def _part(self, op: int, flag: int, is_real: bool) -> "Value":
         value = self._as_value()
         place, recording = value._use(), self._scope.recording
+        if value is self and op == CODES.ASSIGN and place.dtype.kind in "fiu":
+            return value
         kind = type(value._type(1).real) if is_real else value._type
         source = place._replace(kind=place.kind ^ flag)
         made = recording.compute(op, CODES.REALS, np.dtype(kind), source)

@@ -103,7 +103,7 @@ NUMERIC Quantity with_floats(int op, int is_complex, Quantity a, Quantity b) {
     case TIMES: return is_complex ? complex_product(a, b) : real_number(a.re * b.re);
     case OVER: return is_complex ? complex_quotient(a, b) : real_number(a.re / b.re);
     case POWER: return is_complex ? complex_power(a, b) : real_number(real_power(a.re, b.re));
-    case LESS: return whole_number(is_less || (a.re == b.re && a.im < b.im));
+    case LESS: return whole_number(is_less || (is_complex && a.re == b.re && a.im < b.im));
     case AT_MOST: return whole_number(is_less || (a.re == b.re && a.im <= b.im));
     case EQUAL: case UNEQUAL: return whole_number((a.re == b.re && a.im == b.im) == (op == EQUAL));
     default: {
@@ -111,6 +111,10 @@ NUMERIC Quantity with_floats(int op, int is_complex, Quantity a, Quantity b) {
         return op == COSINE ? made.cosine : op == SINE ? made.sine : made.radius;
     }
     }
+}
+
+NUMERIC int operands_of(int op) {
+    return op == SELECT ? 3 : op == ASSIGN || op == IMAGINARY || op == ABSOLUTE ? 1 : 2;
 }
 
 NUMERIC RawNumber parts_of(const Formula *job, int place, Index offset) {
@@ -141,9 +145,9 @@ NUMERIC void move_number(const Formula *job, Index to, Index from) {
 
 NUMERIC void evaluate(const Formula *job) {
     if (job->op <= SCATTER) return move_number(job, 0, 0);
-    const Quantity a = operand_of(job, 1), b = job->op > ABSOLUTE ? operand_of(job, 2) : a;
+    const Quantity a = operand_of(job, 1), b = operands_of(job->op) > 1 ? operand_of(job, 2) : a;
     Quantity result;
-    if (job->op == SELECT) result = a.re != 0 || a.im != 0 ? b : operand_of(job, 3);
+    if (job->op == SELECT) result = is_true(a) ? b : operand_of(job, 3);
     else if (job->domain == INTEGERS) result = with_integers(job->op, a.whole, b.whole);
     else result = with_floats(job->op, job->domain == COMPLEXES, a, b);
     store_parts(job->cells[0], job->kinds[0], encode(result, job->kinds[0]));

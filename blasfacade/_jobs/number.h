@@ -27,6 +27,9 @@ NUMERIC Quantity real_number(double re) { const Quantity made = {re, 0, 0}; retu
 NUMERIC Quantity complex_number(double re, double im) { const Quantity made = {re, im, 0}; return made; }
 NUMERIC Quantity whole_number(Index whole) { const Quantity made = {(double)whole, 0, whole}; return made; }
 
+/* The first test spares a boolean the way through a double. */
+NUMERIC int is_true(Quantity number) { return number.whole || number.re != 0 || number.im != 0; }
+
 NUMERIC int has_two_parts(int kind) { return (kind & DTYPE_BITS & ~1) == COMPLEX64; }
 
 NUMERIC int part_size(int kind) {
@@ -117,7 +120,7 @@ NUMERIC RawNumber encode(Quantity number, int kind) {
     case FLOAT64: case COMPLEX128:
         parts.first = to_double(number.re), parts.second = to_double(number.im);
         break;
-    case BOOL: parts.first = number.re != 0 || number.im != 0;
+    case BOOL: parts.first = is_true(number);
     }
     return parts;
 }

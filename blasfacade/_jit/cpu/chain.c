@@ -3,7 +3,9 @@
 #include "_backends/cpu/loops/skinny.h"
 #include "replay.h"
 
-enum { CHAIN_BLOCK_BYTES = 32 << 10 };
+/* The hardware takes a while to start fetching each stream again, so blocks are as long as the
+   second-level cache allows. */
+enum { CHAIN_BLOCK_BYTES = 512 << 10 };
 
 typedef struct {
     const Link *links;
@@ -43,8 +45,7 @@ void run_chain(const Link *links, int count) {
     Chain chain;
     chain.links = links, chain.count = count, chain.loops = widest_loops(lead->dtype);
     chain.length = lead->rows, chain.block = CHAIN_BLOCK_BYTES / item_size(lead->dtype);
-    const Index blocks = ceil_div(chain.length, chain.block);
-    chain.share = ceil_div(blocks, processors) * chain.block;
+    chain.share = ceil_div(chain.length, processors * CACHE_LINE) * CACHE_LINE;
     const int pieces = ceil_div(chain.length, chain.share);
     in_parallel(run_share, &chain, pieces, pieces);
     for (int k = 0; k < count; k++) {

@@ -3,8 +3,13 @@
 
 #include <time.h>
 
+#include "_backends/cpu/rules.h"
+
 /* Python gets a turn this often, so that it can be interrupted. */
 static const double TURN_SECONDS = 0.1;
+
+/* A long tape does not stay in the cache, and a step cannot start before it has been read. */
+enum { READ_AHEAD = 2048 };
 
 static double now(void) {
     struct timespec time;
@@ -16,34 +21,52 @@ static double now(void) {
     return time.tv_sec + 1e-9 * time.tv_nsec;
 }
 
-/* A kind that is a constant here makes its loads and stores single instructions. */
-HOT void evaluate_as(const Formula *step, const Index *shifts, int domain, int result, int a, int b,
-                     int c) {
-    Formula job = {.op = step->op, .domain = domain, .kinds = {result, a, b, c}};
-    job.stride = step->stride;
-    _Pragma("GCC unroll 4") for (int place = 0; place < 4; place++)
+/* With constants for all but the cells, its loads and stores are single instructions. */
+HOT void evaluate_as(const Formula *step, const Index *shifts, int op, int domain, int result, int a,
+                     int b, int c) {
+    Formula job = {.op = op, .domain = domain, .kinds = {result, a, b, c}, .stride = step->stride};
+    _Pragma("GCC unroll 4") for (int place = 0; place < 4; place++) {
         job.cells[place] = shifted(step->cells[place], shifts);
+        if (place <= operands_of(op) && !job.cells[place]) __builtin_unreachable();
+    }
     evaluate(&job);
 }
 
 static APART void evaluate_any(const Formula *step, const Index *shifts) {
     const unsigned char *kinds = step->kinds;
-    evaluate_as(step, shifts, step->domain, kinds[0], kinds[1], kinds[2], kinds[3]);
+    evaluate_as(step, shifts, step->op, step->domain, kinds[0], kinds[1], kinds[2], kinds[3]);
 }
 
-#define KINDS(result, a, b, c) (result | a << 8 | b << 16 | c << 24)
-#define WITH(domain, result, a, b, c)                                                              \
-    case KINDS(result, a, b, c): return evaluate_as(step, shifts, domain, result, a, b, c);
-#define IN(F) WITH(REALS, F, F, F, F) WITH(REALS, BOOL, F, F, F) WITH(REALS, F, BOOL, F, F)
-
-/* An unused operand has the kind of the one before it. */
-HOT void evaluate_step(const Formula *step, const Index *shifts) {
-    Bits32 kinds = *(const Bits32 *)step->kinds;
-    if (step->domain == REALS) switch (kinds) { IN(FLOAT64) IN(FLOAT32) }
-    evaluate_any(step, shifts);
+/* Runs formulas up to the first step that is none. */
+static APART const Step *evaluate_steps(const Step *step, const Index *shifts) {
+#define RUN(F, op, result, a)                                                                      \
+    case USUAL_FORM(F, op): evaluate_as(&step->formula, shifts, op, REALS, result, a, F, F); break;
+    for (; step->form; step = (const Step *)((const char *)step + size_of_step(FORMULA, 0))) {
+        __builtin_prefetch((const void *)((Index)step + READ_AHEAD));
+        switch (step->form) {
+            EACH_USUAL_FORMULA(RUN)
+        default: evaluate_any(&step->formula, shifts);
+        }
+    }
+    return step;
 }
 
-static void read_rotation(Map *job) {
+/* Its route is known, and would be a fifth of its cost. */
+HOT int is_short_sum(const Step *step) {
+    const Reduction *sum = &step->reduction;
+    return sum->x.rows <= SHORT && sum->x.cols == 1 && sum->op < SDSDOT && !step->axes &&
+           !step->vendor_only;
+}
+
+/* Most updates of a sparse solution are by 0, so that is seen before the job is loaded. */
+HOT int adds_nothing(const Step *step, const Index *shifts) {
+    if (step->kind != MAP || step->map.op != AXPY || step->axes) return 0;
+    Scalar alpha = {1, 0, shifted(step->map.alpha.device, shifts)};
+    read_factor(&alpha, step->map.dtype);
+    return is_host(&alpha, 0);
+}
+
+static APART void read_rotation(Map *job) {
     for (int k = 0; k < 5; k++)
         job->param[k] =
             read_number((char *)job->device_param + k * item_size(job->dtype), job->dtype).re;
@@ -71,8 +94,11 @@ Index replay_on_cpu(const char *steps, Index start, const Index *shifts) {
     Route route;
     for (;;) {
         int takes_long = 0;
-        if (step->kind == FORMULA && !step->axes) {
-            evaluate_step(&step->formula, shifts);
+        if (step->form) step = evaluate_steps(step, shifts);
+        if (step->kind == REDUCTION && is_short_sum(step)) {
+            load_contents(&job, step, REDUCTION, shifts);
+            run_reduction(&job.reduction);
+        } else if (adds_nothing(step, shifts)) {
         } else if (step->kind < ENTER) {
             load_job(&job, step, shifts);
             if (job.kind == MAP && job.map.device_param) read_rotation(&job.map);
