@@ -1,12 +1,13 @@
 """Programs without blasfacade, which the suites race against."""
 
-from types import ModuleType
 from typing import Any
 
+import numpy as np
 
-def plain_conjugate_gradient(library: ModuleType, a: Any, b: Any, steps: int) -> Any:
-    """In the expressions of NumPy or CuPy. It never waits for a GPU."""
-    x, residual, direction = library.zeros_like(b), b.copy(), b.copy()
+
+def plain_conjugate_gradient(a: Any, b: Any, steps: int) -> Any:
+    """In NumPy's expressions, with no stopping test."""
+    x, residual, direction = np.zeros_like(b), b.copy(), b.copy()
     square = residual @ residual
     for _ in range(steps):
         product = a @ direction

@@ -194,11 +194,10 @@ def measure_kalman(machine: Machine, count: int, peer: str) -> Seconds:
         # Unlike solve, solve_ex does not wait for the GPU.
         linalg = SimpleNamespace(solve=lambda a, b: torch.linalg.solve_ex(a, b)[0])
         library = SimpleNamespace(linalg=linalg)
-    bank = kalman.FilterBank(kalman.Model(*mine[:4]), *mine[4:6])
-    ours = partial(bank.step, mine[6])
+    ours = partial(kalman.step, kalman.Model(*mine[:4]), *mine[4:])
     plain = partial(kalman.plain_step, library, kalman.Model(*theirs[:4]), *theirs[4:])
     ours()
-    require_ends(OURS, bank.x, expected)
+    require_ends(OURS, mine[4], expected)
     require_ends(peer, plain()[0], expected)
     return time_calls({OURS: ours, peer: plain}, rounds=3, streak=3, wait=machine.wait, rest=True)
 

@@ -11,6 +11,7 @@ class Figure(NamedTuple):
 
 TWIN = "level 2 on one vector"
 SQUARE = r"^(gemv|ger).* (\d+) x \2$"
+CHAIN = Figure("`axpy`, `axpy`, `dot`, 256 MiB each", "^chain")
 ANY_BATCHES = (
     Figure("`dotc`, `nrm2`, `iamax` along short rows", "^axis 1"),
     Figure("the same down long columns", "^axis 0"),
@@ -88,9 +89,13 @@ FIGURES = {
         Figure("square `gemv`, `ger`, in a graph", "^ge"),
         Figure("other level 2, without solves, in a graph", "^(.bmv|t.mv|s[yp])"),
     ),
-    "gpu-cg": (
-        Figure("conjugate gradients, both eager", "^eager"),
-        Figure("conjugate gradients, both in a graph", "^graph"),
+    "gpu-jit": (
+        Figure("conjugate gradients, n = 1024", "^CG.*undecorated"),
+        Figure("the same, against a CUDA graph", "^CG.*PyTorch"),
+        Figure("the same, against `cg` under `jax.jit`", "^CG.*JAX"),
+        Figure("pivoted LU, n = 1000", r"^LU \d"),
+        Figure("the same, at a new address in each call", "^LU at"),
+        CHAIN,
     ),
     "gpu-nn": (Figure("CTC loss and gradient", "^CTC"), Figure("LSTM, forward", "^LSTM")),
     "gpu-offload": (Figure("offloaded `gemm`, n = 8192", "", ("CuPy round trip",)),),
@@ -135,6 +140,12 @@ FIGURES = {
     "cpu-programs": (
         Figure("unblocked LU, n = 64 and 1000", "^LU"),
         Figure("conjugate gradients, n = 64 and 1000", "^CG"),
+    ),
+    "cpu-jit": (
+        Figure("conjugate gradients, n = 64", "^CG"),
+        Figure("pivoted LU, n = 64", "^LU"),
+        CHAIN,
+        Figure("lasso, 200 x 1000", "^lasso", ("scikit-learn",)),
     ),
     "cpu-dask": (Figure("`gemv`, `ger` on Dask arrays"),),
     "cpu-nn": (Figure("CTC loss and gradient", "^CTC"), Figure("LSTM, forward", "^LSTM")),

@@ -26,6 +26,8 @@ SUITES = {
     "cpu-solves": "solves:CPU",
     "cpu-traps": "traps:CPU",
     "cpu-programs": "cpu.programs:SUITE",
+    "cpu-jitcost": "jit.costs:CPU",
+    "cpu-jit": "jit.cpu:SUITE",
     "cpu-threads": "cpu.threads:SUITE",
     "cpu-dask": "cpu.chunks:SUITE",
     "cpu-nn": "nn:CPU",
@@ -41,9 +43,10 @@ SUITES = {
     "gpu-skinny": "skinny:GPU",
     "gpu-solves": "solves:GPU",
     "gpu-traps": "traps:GPU",
-    "gpu-cg": "gpu.graphs:CG",
     "gpu-offload": "gpu.offload:SUITE",
     "gpu-nn": "nn:GPU",
+    "gpu-jitcost": "jit.costs:GPU",
+    "gpu-jit": "jit.gpu:SUITE",  # last, since JAX never gives its memory back
 }
 CRASHES_PER_GROUP = 2  # a new worker takes seconds to start
 
@@ -109,7 +112,7 @@ def measure(case: Case) -> dict[str, Any]:
     try:
         return {"seconds": case.measure()}
     except ModuleNotFoundError as error:
-        optional = error.name in {"torch", "dask"}
+        optional = error.name in {"torch", "dask", "sklearn", "jax", "jax[cuda]"}
         return {"skipped": f"needs {error.name}"} if optional else problem(error)
     except Exception as error:
         return problem(error)

@@ -1,5 +1,6 @@
 """Conjugate gradients for a symmetric or Hermitian positive definite system."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,23 +8,29 @@ import numpy as np
 import blasfacade as bf
 
 
+@bf.jit
 def conjugate_gradient(a: Any, b: Any, tolerance: float = 1e-10, max_steps: int = 1000) -> Any:
-    """Return x, once |Ax - b| <= tolerance |b| or after `max_steps` steps."""
-    # With alpha = 0, gemv makes zeros in the library and on the device of `a`.
-    x, residual, direction, product = (bf.gemv(a, b, alpha=0) for _ in range(4))
-    bf.copy(b, residual)
-    bf.copy(b, direction)
-    square = bf.dotc(residual, residual).item().real
-    goal = tolerance**2 * square
-    for _ in range(max_steps):
-        if square <= goal:
-            break
-        bf.gemv(a, direction, product)
-        step = square / bf.dotc(direction, product).item().real
-        bf.axpy(step, direction, x)
-        bf.axpy(-step, product, residual)
-        previous, square = square, bf.dotc(residual, residual).item().real
-        bf.axpby(1, residual, square / previous, direction)
+    """Return x, once |Ax - b| <= tolerance |b| or after `max_steps` steps.
+
+    `a` is a matrix, or a function `a(x, y)` that writes Ax into y.
+    """
+    multiply = a if callable(a) else partial(bf.gemv, a)
+    x, product = bf.zeros_like(b), bf.zeros_like(b)
+    residual, direction = bf.copy(b, bf.zeros_like(b)), bf.copy(b, bf.zeros_like(b))
+
+    def step(square: Any) -> Any:
+        multiply(direction, product)
+        length = square / bf.dotc(direction, product).real
+        bf.axpy(length, direction, x)
+        bf.axpy(-length, product, residual)
+        new = bf.dotc(residual, residual).real
+        bf.axpby(1, residual, new / square, direction)
+        return new
+
+    first = bf.dotc(b, b).real
+    goal = tolerance**2 * first
+    # The test is strict, so a residual of zero is never divided by.
+    bf.while_loop(lambda square: square > goal, step, first, max_steps=max_steps)
     return x
 
 

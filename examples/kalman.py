@@ -16,34 +16,26 @@ class Model(NamedTuple):
     r: Any
 
 
-class FilterBank:
-    """Updates the states `x` (count, n) and their covariances `p` (count, n, n) in place."""
+@bf.jit
+def step(model: Model, x: Any, p: Any, z: Any) -> None:
+    """Advance every filter, and correct it by its row of the measurements `z`.
 
-    def __init__(self, model: Model, x: Any, p: Any) -> None:
-        self.model, self.x, self.p = model, x, p
-        # With alpha = 0, a product makes zeros in the library and on the device of its inputs.
-        self.predicted, self.fp = bf.gemv(p, x, alpha=0), bf.gemm(p, p, alpha=0)
-        self.hp, self.residual = bf.gemm(model.h, p, alpha=0), bf.gemv(model.h, x, alpha=0)
-        self.s = bf.gemm(self.hp, model.h, alpha=0, trans_b="T")
+    The states `x` (count, n) and their covariances `p` (count, n, n) are updated in place.
+    """
+    f, q, h, r = model
+    bf.copy(bf.gemv(f, x), x)
+    fp = bf.gemm(f, p)
+    bf.gemm(fp, f, bf.geam(q, q, p, 1, 0), 1, 1, trans_b="T")  # P = F P F' + Q
 
-    def step(self, z: Any) -> None:
-        """Advance every filter, and correct it by its row of the measurements `z`."""
-        (f, q, h, r), x, p = self.model, self.x, self.p
-        hp, s, residual = self.hp, self.s, self.residual
-        bf.gemv(f, x, self.predicted)
-        bf.copy(self.predicted, x)
-        bf.gemm(f, p, self.fp)
-        bf.gemm(self.fp, f, bf.geam(q, q, p, 1, 0), 1, 1, trans_b="T")  # P = F P F' + Q
-
-        bf.gemv(h, x, bf.copy(z, residual), -1, 1)
-        bf.gemm(h, p, hp)
-        bf.gemm(hp, h, bf.geam(r, r, s, 1, 0), 1, 1, trans_b="T")  # S = H P H' + R
-        # With S = L L' and W = inv(L) H P, the gain is W' inv(L), and P loses W' W.
-        bf.potrf(s, uplo="L")
-        bf.trsm(s, hp, uplo="L")
-        bf.trsv(s, residual, uplo="L")
-        bf.gemv(hp, residual, x, 1, 1, trans="T")
-        bf.gemm(hp, hp, p, -1, 1, trans_a="T")
+    residual = bf.axpby(1, z, -1, bf.gemv(h, x))
+    hp, s = bf.gemm(h, p), bf.zeros_like(z, (len(z), *r.shape))
+    bf.gemm(hp, h, bf.geam(r, r, s, 1, 0), 1, 1, trans_b="T")  # S = H P H' + R
+    # With S = L L' and W = inv(L) H P, the gain is W' inv(L), and P loses W' W.
+    bf.potrf(s, uplo="L")
+    bf.trsm(s, hp, uplo="L")
+    bf.trsv(s, residual, uplo="L")
+    bf.gemv(hp, residual, x, 1, 1, trans="T")
+    bf.gemm(hp, hp, p, -1, 1, trans_a="T")
 
 
 def tracking_problem(count: int, steps: int) -> tuple[Model, Any, Any, Any]:
@@ -74,10 +66,10 @@ def main() -> None:
     for z in measured:
         want = plain_step(np, model, *want, z)
     for name, send, fetch in libraries():
-        bank = FilterBank(Model(*map(send, model)), send(x), send(p))
-        for z in send(measured):
-            bank.step(z)
-        error = bf.nrm2(fetch(bank.x) - want[0]) / bf.nrm2(want[0])
+        sent, states, covariances = Model(*map(send, model)), send(x), send(p)
+        for z in measured:
+            step(sent, states, covariances, send(z))
+        error = bf.nrm2(fetch(states) - want[0]) / bf.nrm2(want[0])
         print(f"{name}: |x - plain x| / |x| = {error:.1e}")
 
 

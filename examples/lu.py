@@ -7,19 +7,19 @@ import numpy as np
 import blasfacade as bf
 
 
-def lu(a: Any) -> list[int]:
+@bf.jit
+def lu(a: Any) -> Any:
     """Overwrite `a` with L (unit diagonal left out) and U, as LAPACK's getrf does.
 
-    Step k exchanges row k with row `pivots[k]`.
+    Returns the pivots: step k exchanges row k with row `pivots[k]`.
     """
-    pivots = []
-    for k in range(min(a.shape)):
-        p = k + bf.iamax(a[k:, k])
-        pivots.append(p)
+    pivots = bf.zeros_like(a, min(a.shape), "int32")
+    for k in range(len(pivots)):
+        pivots[k] = p = k + bf.iamax(a[k:, k])
         bf.swap(a[k], a[p])
-        if pivot := a[k, k].item():
-            column = bf.scal(1 / pivot, a[k + 1 :, k])
-            bf.geru(column, a[k, k + 1 :], a[k + 1 :, k + 1 :], -1)
+        # Below a zero pivot there are only zeros, which must stay.
+        column = bf.scal(1 / bf.where(a[k, k] == 0, 1, a[k, k]), a[k + 1 :, k])
+        bf.geru(column, a[k, k + 1 :], a[k + 1 :, k + 1 :], -1)
     return pivots
 
 
@@ -30,7 +30,7 @@ def main() -> None:
     a = np.random.default_rng(0).standard_normal((n, n))
     for name, send, fetch in libraries():
         factors, rows = send(a), np.arange(n)
-        for k, p in enumerate(lu(factors)):
+        for k, p in enumerate(fetch(lu(factors))):
             rows[[k, p]] = rows[[p, k]]
         factors = fetch(factors)
         product = (np.tril(factors, -1) + np.eye(n)) @ np.triu(factors)

@@ -1,6 +1,5 @@
 """Householder QR factorisation, in place."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -8,25 +7,25 @@ import numpy as np
 import blasfacade as bf
 
 
-def qr(a: Any) -> list[complex]:
+@bf.jit
+def qr(a: Any) -> Any:
     """Overwrite `a` with R and, below it, the reflectors v, as LAPACK's geqrf does.
 
     Returns each reflector's tau: Q is the product of the matrices I - tau v v^H, where v[0] = 1.
     """
-    taus: list[complex] = []
-    for k in range(min(a.shape)):
+    taus = bf.zeros_like(a, min(a.shape))
+    for k in range(len(taus)):
         v, rest = a[k:, k], a[k:, k + 1 :]
-        head, tail = v[0].item(), bf.nrm2(v[1:]).item()
-        if tail == 0 and head.imag == 0:
-            taus.append(0.0)
-            continue
+        head, length = v[0] * 1, bf.nrm2(v)  # the product saves v[0], which may be a view
+        # A column that needs no reflection gets tau = 0, and nothing is divided by its zeros.
+        is_done = bf.where(head == head.real, bf.nrm2(v[1:]) == 0, False)
         # The sign opposite to the head's avoids cancellation.
-        diagonal = -math.copysign(math.hypot(abs(head), tail), head.real)
-        taus.append((diagonal - head) / diagonal)
-        bf.scal(1 / (head - diagonal), v[1:])
+        diagonal = bf.where(is_done, head.real, bf.where(head.real < 0, length, -length))
+        taus[k] = tau = (diagonal - head) / bf.where(is_done, 1, diagonal)
+        bf.scal(1 / bf.where(is_done, 1, head - diagonal), v[1:])
         v[0] = 1
-        bf.gerc(v, bf.gemv(rest, v, trans="C"), rest, -taus[k].conjugate())
-        v[0] = diagonal
+        bf.gerc(v, bf.gemv(rest, v, trans="C"), rest, -tau.conj())
+        bf.scal(diagonal, v[:1])
     return taus
 
 

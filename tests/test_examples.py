@@ -1,4 +1,4 @@
-"""The examples, on each back end, against LAPACK."""
+"""The examples, on each back end, with and without `jit`, against LAPACK."""
 
 import importlib
 import re
@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.linalg
+import scipy.sparse
 from harness import backends, on
 from harness.tools import assert_close, random
 
@@ -16,6 +17,16 @@ from harness.tools import assert_close, random
 def example(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[1] / "examples")
     return importlib.import_module
+
+
+@pytest.fixture(params=["decorated", "undecorated"])
+def form(request, backend):
+    """Gives a `jit` function in each of its two forms."""
+    if request.param == "undecorated":
+        return lambda function: function.__wrapped__
+    if "offload" in backend.settings:
+        pytest.skip("jit refuses offload")
+    return lambda function: function
 
 
 def positive_definite(n, dtype):
@@ -30,20 +41,18 @@ variants = pytest.mark.parametrize("dtype, order", VARIANTS)
 
 
 @variants
-def test_lu(backend, example, dtype, order):
-    a = np.array(random((19, 14), dtype), order=order)
-    factors = backend.array(a)
-    pivots = example("lu").lu(factors)
-    want, want_pivots, _ = scipy.linalg.get_lapack_funcs("getrf", [a])(a)
-    assert pivots == want_pivots.tolist()
-    assert_close(backend.numpy(factors), want, roundings=200)
-
-
-def test_lu_passes_over_a_zero_column(example):
-    a = np.array([[0.0, 1, 2], [0, 2, 1], [0, 4, 4]])
-    want, want_pivots, _ = scipy.linalg.lapack.dgetrf(a)
-    assert example("lu").lu(a) == want_pivots.tolist()
-    assert_close(a, want)
+@pytest.mark.parametrize("shape", [(19, 14), (6, 9)], ids=str)
+def test_lu(backend, example, form, dtype, order, shape):
+    # The second matrix replays the first one's record, with other pivots, two of them zero.
+    for seed, zero_columns in enumerate([[], [0, 3]]):
+        a = np.array(random(shape, dtype, seed), order=order)
+        a[:, zero_columns] = 0
+        factors = backend.array(a)
+        pivots = form(example("lu").lu)(factors)
+        want, want_pivots, _ = scipy.linalg.get_lapack_funcs("getrf", [a])(a)
+        assert backend.owns(pivots)
+        assert backend.numpy(pivots).tolist() == want_pivots.tolist()
+        assert_close(backend.numpy(factors), want, roundings=200)
 
 
 @variants
@@ -60,14 +69,17 @@ def test_cholesky_refuses_an_indefinite_matrix(example):
         example("cholesky").cholesky(np.array([[1.0, 2], [2, 1]]))
 
 
-@variants
-def test_qr(backend, example, dtype, order):
-    a = np.array(random((12, 12), dtype), order=order)
-    factors = backend.array(a)
-    taus = example("qr").qr(factors)
-    (want, want_taus), _ = scipy.linalg.qr(a, mode="raw")
-    assert_close(backend.numpy(factors), want, roundings=500)
-    assert_close(np.array(taus, dtype), want_taus, roundings=500)
+@pytest.mark.parametrize("dtype, order", [*VARIANTS, ("float32", "F"), ("complex128", "C")])
+@pytest.mark.parametrize("shape", [(12, 12), (9, 5), (5, 9)], ids=str)
+def test_qr(backend, example, form, dtype, order, shape):
+    for seed, zero_columns in enumerate([[], [0, 3]]):
+        a = np.array(random(shape, dtype, seed), order=order)
+        a[:, zero_columns] = 0
+        factors = backend.array(a)
+        taus = form(example("qr").qr)(factors)
+        (want, want_taus), _ = scipy.linalg.qr(a, mode="raw")
+        assert_close(backend.numpy(factors), want, roundings=500)
+        assert_close(backend.numpy(taus), want_taus, roundings=500)
 
 
 @variants
@@ -85,26 +97,38 @@ def test_cholesky_qr_needs_its_second_pass(backend, example, dtype, order):
 
 
 @variants
-def test_conjugate_gradient(backend, example, dtype, order):
-    a, b = np.array(positive_definite(40, dtype), order=order), random(40, dtype)
-    solve = example("conjugate_gradient").conjugate_gradient
-    x = solve(backend.array(a), backend.array(b), tolerance=np.finfo(dtype).eps.item())
-    assert_close(backend.numpy(x), scipy.linalg.solve(a, b, assume_a="pos"), roundings=100)
+def test_conjugate_gradient(backend, example, form, dtype, order):
+    a = np.array(positive_definite(40, dtype), order=order)
+    solve = form(example("conjugate_gradient").conjugate_gradient)
+    for b in (random(40, dtype, 1), np.zeros(40, dtype), random(40, dtype, 2)):
+        x = solve(backend.array(a), backend.array(b), tolerance=np.finfo(dtype).eps.item())
+        assert backend.owns(x)
+        assert_close(backend.numpy(x), scipy.linalg.solve(a, b, assume_a="pos"), roundings=100)
 
 
-@on("cupy", "cupy_vendor")
+def test_conjugate_gradient_stops_at_either_limit(backend, example, form):
+    a, b = positive_definite(40, "float64"), random(40)
+    solve = form(example("conjugate_gradient").conjugate_gradient)
+    first_step = b * (b @ b) / (b @ a @ b)
+    for limit in ({"max_steps": 1}, {"tolerance": 0.99}):
+        x = solve(backend.array(a), backend.array(b), **limit)
+        assert_close(backend.numpy(x), first_step, roundings=100)
+
+
+@on("numpy", "cupy")
 @pytest.mark.parametrize("dtype", ["float64", "complex64"])
-def test_graph_solver_reads_a_new_right_hand_side_at_each_run(backend, example, dtype):
-    a, b = positive_definite(40, dtype), backend.array(np.zeros(40, dtype))
-    solver = example("graph_cg").GraphSolver(backend.array(a), b, steps=30)
-    for right in (random(40, dtype, 1), np.zeros(40, dtype), random(40, dtype, 2)):
-        b.set(right)
-        solver.run()
-        assert_close(backend.numpy(solver.x), scipy.linalg.solve(a, right), roundings=100)
+def test_sparse_conjugate_gradient(backend, example, form, dtype):
+    module = example("sparse_cg")
+    a = module.poisson_matrix(5).astype(dtype)
+    sparse = pytest.importorskip("cupyx.scipy.sparse") if backend.on_device else scipy.sparse
+    multiply, solve = module.product_with(sparse.csr_matrix(a)), form(module.conjugate_gradient)
+    for b in (random(25, dtype, 1), np.zeros(25, dtype), random(25, dtype, 2)):
+        x = solve(multiply, backend.array(b), tolerance=np.finfo(dtype).eps.item())
+        assert_close(backend.numpy(x), scipy.linalg.solve(a.toarray(), b), roundings=100)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_kalman(backend, example, dtype):
+def test_kalman(backend, example, form, dtype):
     kalman = example("kalman")
     model, x, p, measured = kalman.tracking_problem(37, 4)
     # No matrix is left symmetric or the same for all filters, unless it has to be.
@@ -112,22 +136,19 @@ def test_kalman(backend, example, dtype):
     p *= np.linspace(1, 2, len(p))[:, None, None]
     send = partial(backend.array, dtype=dtype)
     states, covariances = send(x), send(p)
-    bank = kalman.FilterBank(kalman.Model(*map(send, model)), states, covariances)
+    sent = kalman.Model(*map(send, model))
     for z in measured:
-        bank.step(send(z))
+        form(kalman.step)(sent, states, covariances, send(z))
         x, p = kalman.plain_step(np, model, x, p, z)
     assert_close(backend.numpy(states), x, roundings=100)
     assert_close(backend.numpy(covariances), p, roundings=100)
 
 
-ON_ANY_DEVICE = ["lu", "conjugate_gradient", "cholesky", "qr", "cholesky_qr", "kalman"]
-
-
-@pytest.mark.parametrize("name", [*ON_ANY_DEVICE, pytest.param("graph_cg", marks=pytest.mark.gpu)])
+@pytest.mark.parametrize(
+    "name", ["lu", "conjugate_gradient", "sparse_cg", "cholesky", "qr", "cholesky_qr", "kalman"]
+)
 def test_main_prints_a_small_residual_for_each_library(example, name, capsys):
     example(name).main()
     residuals = dict(re.findall(r"^(\w+): .* = (\S+)$", capsys.readouterr().out, re.MULTILINE))
-    assert list(residuals) == ["NumPy"] * (name != "graph_cg") + ["CuPy"] * (
-        not backends.why_no_gpu()
-    )
+    assert list(residuals) == ["NumPy"] + ["CuPy"] * (not backends.why_no_gpu())
     assert all(float(residual) < 1e-9 for residual in residuals.values())

@@ -50,7 +50,7 @@ def solves(n: int, order: str) -> dict[str, Call]:
     a = np.array(a, order=order)
     return {
         OURS: partial(conjugate_gradient, a, b, tolerance=0, max_steps=STEPS),
-        "NumPy": partial(plain_conjugate_gradient, np, a, b, STEPS),
+        "NumPy": partial(plain_conjugate_gradient, a, b, STEPS),
     }
 
 

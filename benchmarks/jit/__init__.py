@@ -1,0 +1,1 @@
+"""Whole algorithms under `bf.jit`, and what the decorator itself costs."""
