@@ -8,6 +8,7 @@ cdef enum:
     # A kernel takes about a second to compile, so only what runs this often gets its own.
     HOT_WEIGHT = 16
     MAX_HOT_KERNELS = 8
+    MAX_INT = 0x7ff00000  # that kernel counts lengths and strides in 32 bits
 
 
 cdef Index bytes_in(const Step *step) noexcept:
@@ -20,13 +21,21 @@ cdef Index bytes_in(const Step *step) noexcept:
         return 0
     if step.kind == REDUCTION and step.reduction.op > IAMIN or lead_of(step).cols > 1:
         return 0
-    return lead_of(step).rows * item_size(lead_of(step).dtype)
+    cdef Index size = item_size(lead_of(step).dtype)
+    cdef int place
+    for place in range(step.kind == REDUCTION, VIEW_ROLES):
+        if max(used_by(step, place).rows, magnitude(used_by(step, place).row_step) * size) > MAX_INT:
+            return 0
+    return lead_of(step).rows * size
 
 
 cdef bint is_short(const Step *step) noexcept:
     if step.kind != FORMULA:
         return 0 < bytes_in(step) <= MAX_SHORT_BYTES
-    return step.axes == 0 or step.axes == 1 and axes_of(step).length * 8 <= MAX_SHORT_BYTES
+    cdef const Axis *axis = axes_of(step)
+    return step.axes == 0 or step.axes == 1 and axis.length * 8 <= MAX_SHORT_BYTES and (
+        max(magnitude(axis.strides[0]), magnitude(axis.strides[1])) <= MAX_INT
+    )
 
 
 cdef Index count_group(list steps, Index first) except -1:

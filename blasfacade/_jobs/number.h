@@ -6,9 +6,11 @@
 #ifdef __CUDACC_RTC__
 #define NUMERIC __forceinline__
 #define MAY_ALIAS
+#define NOT_UNROLLED _Pragma("unroll 1")
 #else
 #define NUMERIC static inline __attribute__((always_inline))
 #define MAY_ALIAS __attribute__((may_alias))
+#define NOT_UNROLLED
 #endif
 
 /* An integer or a boolean is in `whole`, and in `re` as nearly as a double can have it. */
@@ -19,7 +21,6 @@ typedef struct {
 
 typedef unsigned long long MAY_ALIAS Bits64;
 typedef unsigned MAY_ALIAS Bits32;
-typedef unsigned short MAY_ALIAS Bits16;
 typedef union { double real; unsigned long long bits; } PunnedDouble;
 typedef union { float real; unsigned bits; } PunnedSingle;
 
@@ -44,18 +45,20 @@ NUMERIC int part_size(int kind) {
 NUMERIC unsigned long long load_part(const char *data, int kind) {
     const int size = part_size(kind);
     unsigned long long bits = 0;
-    if (size > 1 && !(kind & (SWAPPED | UNALIGNED)))
-        return size == 8 ? *(const Bits64 *)data
-                         : size == 4 ? *(const Bits32 *)data : *(const Bits16 *)data;
-    for (int i = 0; i < size; i++)
+    if (size == 1) return *(const unsigned char *)data;
+    if (size > 2 && !(kind & (SWAPPED | UNALIGNED)))
+        return size == 8 ? *(const Bits64 *)data : *(const Bits32 *)data;
+    NOT_UNROLLED for (int i = 0; i < size; i++)
         bits = bits << 8 | (unsigned char)data[kind & SWAPPED ? i : size - 1 - i];
     return bits;
 }
 
 NUMERIC void store_part(char *data, int kind, unsigned long long bits) {
     const int size = part_size(kind);
-    if (size < 4 || kind & (SWAPPED | UNALIGNED))
-        for (int i = 0; i < size; i++) data[kind & SWAPPED ? size - 1 - i : i] = bits >> 8 * i;
+    if (size == 1) *data = bits;
+    else if (size == 2 || kind & (SWAPPED | UNALIGNED))
+        NOT_UNROLLED for (int i = 0; i < size; i++)
+            data[kind & SWAPPED ? size - 1 - i : i] = bits >> 8 * i;
     else if (size == 8) *(Bits64 *)data = bits;
     else *(Bits32 *)data = bits;
 }

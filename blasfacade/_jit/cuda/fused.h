@@ -21,10 +21,10 @@ typedef struct {
     unsigned long long loop;
 } LoopTest;
 
-/* `code` is as tape.h makes it. `steps` count a vector's elements, and a formula's bytes. */
+/* `code` is as tape.h makes it. Strides are in bytes. */
 typedef struct {
     unsigned long long code;
-    Index length, steps[3];
+    int length, strides[3];
     union {
         Vectors vectors;
         Formula formula;
@@ -34,8 +34,7 @@ typedef struct {
 
 /* Each block takes `span` elements. With several blocks, a reduction's result is their partials. */
 typedef struct {
-    Index span;
-    int count;
+    int span, count;
 } FusedHead;
 
 typedef struct {

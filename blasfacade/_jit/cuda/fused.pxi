@@ -14,15 +14,14 @@ cdef extern from "_jit/cuda/fused.h" nogil:
 
     ctypedef struct Member:
         unsigned long long code
-        Index length
-        Index steps[3]
+        int length
+        int strides[3]
         Vectors vectors
         Formula formula
         LoopTest test
 
     ctypedef struct FusedHead:
-        Index span
-        int count
+        int span, count
 
     ctypedef struct FusedTask:
         FusedHead head
@@ -53,7 +52,8 @@ cdef Kernel kernel_for(const FusedTask *task):
 
 
 cdef inline void set_vector(Member *member, int place, const View *vector) noexcept:
-    member.vectors.data[place], member.steps[place] = vector.data, vector.row_step
+    member.vectors.data[place] = vector.data
+    member.strides[place] = vector.row_step * item_size(vector.dtype)
 
 
 cdef void describe_member(Member *member, const Step *step, const Index *shifts) noexcept:
@@ -64,8 +64,8 @@ cdef void describe_member(Member *member, const Step *step, const Index *shifts)
     if step.kind == FORMULA:
         member.formula, member.length = job.formula, items_in(&job.batch)
         if step.axes:
-            member.steps[0] = job.batch.strides[<int>OUTPUT][0]
-            member.steps[1] = job.batch.strides[<int>FIRST_INPUT][0]
+            member.strides[0] = job.batch.strides[<int>OUTPUT][0]
+            member.strides[1] = job.batch.strides[<int>FIRST_INPUT][0]
     elif step.kind == MAP:
         describe_map(&job.map, &described)
         set_vector(member, 0, &described.z)
