@@ -13,7 +13,7 @@ from blasfacade._jit.places import CODE_OF, DTYPES, DType, Shape, refusal
 from blasfacade._jit.promotion import common_dtype
 from blasfacade._jit.record import CODES, current_recording, inspect_array, read_options
 from blasfacade._jit.recording import Recording
-from blasfacade._jit.results import recipe_for
+from blasfacade._jit.results import holds_traced, recipe_for
 from blasfacade._jit.scalars import filled, library_name, on_device_of, read_scalar
 from blasfacade._jit.standins import StandIn, assign, library_of_new, over
 from blasfacade._jit.values import Traced, Value, as_operand, library_among, place_of
@@ -117,8 +117,9 @@ def callback(function: Callable[..., object], *arguments: Any) -> None:
     if recording is None:
         function(*arguments)
         return
-    others = [each for each in arguments if not isinstance(each, Traced | tuple | list)]
-    variables = Variables(function, *others)
+    others = [each for each in arguments if not holds_traced(each)]
+    variables = Variables(function, *others, older=recording.older)
+    recording.shared_with_callbacks |= variables.reached
     if name := variables.first_traced():
         raise refusal(
             f"a callback would find a stand-in or a value in {name}; pass that as an argument of "

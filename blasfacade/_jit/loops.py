@@ -113,7 +113,8 @@ class _Loop:
     def _record_once(self, slots: Sequence[Place]) -> list[DType]:
         """Returns the dtypes that the body does. Unless they are the slots', nothing is of use."""
         recording = self.recording
-        variables, first_use = Variables(self.condition, self.body), len(recording.used_elements)
+        variables = Variables(self.condition, self.body, older=recording.older)
+        first_use = len(recording.used_elements)
         steps = self._start(0, INDEX)
         self._record_test(CODES.ENTER, slots, steps)
         with recording.inner_scope():

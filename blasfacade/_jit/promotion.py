@@ -76,8 +76,7 @@ def signature_of(name: str, *types: type) -> Signature:
         raise DTypeError(f"jit: {wanted.in_numpy.__name__} does not take {names}") from None
     common = common_dtype(*types)
     if not rank_of(common):
-        is_unsigned_test = np.dtype(result).kind == "b" and np.uint64 in types
-        common = np.dtype(float if rank_of(np.dtype(result)) or is_unsigned_test else np.int64)
+        common = np.dtype(float if rank_of(np.dtype(result)) else np.int64)
     return Signature(
         result, common, (CODES.INTEGERS, CODES.REALS, CODES.COMPLEXES)[rank_of(common)]
     )

@@ -25,6 +25,7 @@ from blasfacade._jobs.records cimport *
 import bisect
 import collections
 import functools
+import sys
 import types
 
 import numpy as np
@@ -164,7 +165,11 @@ cdef class Compiled:
         return self if instance is None else types.MethodType(self, instance)
 
     def __reduce__(self):
-        return self.__qualname__
+        name = getattr(self, "__qualname__", "")
+        found = sys.modules.get(self.__module__)
+        for part in name.split("."):
+            found = getattr(found, part, None)
+        return name if found is self else (Compiled, (self.function, self.make_record))
 
     def __repr__(self):
         return f"<jit of {self.function!r}>"

@@ -73,6 +73,8 @@ class Recording:
         self.diverts_calls = True
         self.used_elements: list[Element] = []
         self.callbacks: list[Recipe] = []
+        self.older: set[int] = set()  # the ids of what the function could reach at its start
+        self.shared_with_callbacks: dict[int, Any] = {}
         self.last_checks: list[Callable[[], None]] = []
         self.uncapturable: str | None = None
         self.made: dict[Buffer, tuple[int, Library]] = {}

@@ -10,11 +10,20 @@ from blasfacade._jit.promotion import WEAK_TYPES
 from blasfacade._jit.record import CODES, is_sequence
 from blasfacade._jit.recording import NUMPY, Recipe, Recording
 from blasfacade._jit.standins import StandIn
-from blasfacade._jit.values import Value
+from blasfacade._jit.values import Traced, Value
+
+SHARED_LIST = (
+    "a callback can reach a list that the function is given or returns, but such a list is copied; "
+    "keep it outside the function, and pass a function that fills it"
+)
 
 
 def rebuilt(kind: Any, items: Iterable[Any]) -> Any:
     return kind(items) if kind in (tuple, list) else kind._make(items)
+
+
+def holds_traced(thing: Any) -> bool:
+    return isinstance(thing, Traced) or is_sequence(thing) and any(map(holds_traced, thing))
 
 
 def recipe_for(recording: Recording, thing: Any, is_result: bool) -> Recipe:
@@ -28,7 +37,9 @@ def recipe_for(recording: Recording, thing: Any, is_result: bool) -> Recipe:
         if not is_result and not thing._place.read_only:
             thing._note_write()
         return _for_array(recording, thing)
-    if is_sequence(thing):
+    if is_result and isinstance(thing, list) and id(thing) in recording.shared_with_callbacks:
+        raise refusal(SHARED_LIST)
+    if is_sequence(thing) and (is_result or holds_traced(thing)):
         kind, parts = type(thing), [recipe_for(recording, each, is_result) for each in thing]
         return lambda arrays, numbers: rebuilt(kind, [part(arrays, numbers) for part in parts])
     if is_result and not (

@@ -20,10 +20,11 @@ from blasfacade._jit.record import (
     places_overlap,
 )
 from blasfacade._jit.recording import NUMPY, Library, Recipe, Recording
-from blasfacade._jit.results import rebuilt, recipe_for
+from blasfacade._jit.results import SHARED_LIST, rebuilt, recipe_for
 from blasfacade._jit.scalars import library_name
 from blasfacade._jit.standins import StandIn, library_of_new
 from blasfacade._jit.values import Value
+from blasfacade._jit.variables import Variables
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 WIDEST_ITEM = 16
@@ -69,12 +70,13 @@ def _record(
         for each in given.floats
     ]
 
+    recording.older = {*Variables(function, *values, *named.values()).reached}
     swap = _Substitution((given.arrays, stand_ins), (given.floats, floats))
     values, named = [*map(swap, values)], {name: swap(each) for name, each in named.items()}
 
     def run() -> Recipe | None:
         result = function(*values, **named)
-        swap.require_lists_unchanged()
+        swap.require_lists_unchanged(recording)
         for check in recording.last_checks:
             check()
         return None if result is None else recipe_for(recording, result, True)
@@ -135,7 +137,9 @@ class _Substitution:
             self._lists.append((made, items))
         return made
 
-    def require_lists_unchanged(self) -> None:
+    def require_lists_unchanged(self, recording: Recording) -> None:
         for made, items in self._lists:
+            if id(made) in recording.shared_with_callbacks:
+                raise refusal(SHARED_LIST)
             if [*map(id, made)] != [*map(id, items)]:
                 raise refusal("the function changes a list that it was given; return a new one")

@@ -244,7 +244,8 @@ def as_operand(given: Any) -> tuple[Any, type]:
 def place_of(recording: Recording, operand: Any, dtype: DType) -> Place:
     """Of a value or a constant, for use in that dtype."""
     if not isinstance(operand, Value):
-        return recording.constant(operand, dtype)
+        is_vast = dtype == np.int64 and operand > np.iinfo(dtype).max
+        return recording.constant(operand, np.dtype(np.uint64) if is_vast else dtype)
     place = operand._use()
     if dtype.char in "fF" and place.dtype.char in "dD":
         return recording.converted(place, np.dtype(place.dtype.char.translate(_TO_SINGLE)))

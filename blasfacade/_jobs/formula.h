@@ -38,7 +38,7 @@ static inline double real_power(double a, double b) {
     return b == 2 ? a * a : b == 0.5 && a > 0 ? sqrt(a) : pow(a, b);
 }
 
-static inline Index whole_power(unsigned long long a, Index b) {
+static inline Index whole_power(unsigned long long a, unsigned long long b) {
     unsigned long long power = 1;
     for (; b > 0; b >>= 1, a *= a)
         if (b & 1) power *= a;
@@ -76,19 +76,21 @@ static inline Rotation rotation_of(Quantity f, Quantity g, int is_complex) {
     return made;
 }
 
-NUMERIC Quantity with_integers(int op, Index a, Index b) {
-    const unsigned long long wrapping = a;
+/* `re` tells a large unsigned number from a negative one with the same bits. */
+NUMERIC Quantity with_integers(int op, Quantity a, Quantity b) {
+    const unsigned long long wrapping = a.whole;
+    const Index difference = wrapping - b.whole;
     switch (op) {
-    case ABSOLUTE: return whole_number(a < 0 ? -wrapping : wrapping);
-    case PLUS: return whole_number(wrapping + b);
-    case MINUS: return whole_number(wrapping - b);
-    case TIMES: return whole_number(wrapping * b);
-    case POWER: return whole_number(whole_power(a, b));
-    case BIT_AND: return whole_number(a & b);
-    case BIT_OR: return whole_number(a | b);
-    case LESS: return whole_number(a < b);
-    case AT_MOST: return whole_number(a <= b);
-    default: return whole_number((a == b) == (op == EQUAL));
+    case ABSOLUTE: return whole_number(a.re < 0 ? -wrapping : wrapping);
+    case PLUS: return whole_number(wrapping + b.whole);
+    case MINUS: return whole_number(difference);
+    case TIMES: return whole_number(wrapping * b.whole);
+    case POWER: return whole_number(whole_power(wrapping, b.whole));
+    case BIT_AND: return whole_number(a.whole & b.whole);
+    case BIT_OR: return whole_number(a.whole | b.whole);
+    case LESS: return whole_number(a.re < b.re || (a.re == b.re && difference < 0));
+    case AT_MOST: return whole_number(a.re < b.re || (a.re == b.re && difference <= 0));
+    default: return whole_number((a.re == b.re && difference == 0) == (op == EQUAL));
     }
 }
 
@@ -148,7 +150,7 @@ NUMERIC void evaluate(const Formula *job) {
     const Quantity a = operand_of(job, 1), b = operands_of(job->op) > 1 ? operand_of(job, 2) : a;
     Quantity result;
     if (job->op == SELECT) result = is_true(a) ? b : operand_of(job, 3);
-    else if (job->domain == INTEGERS) result = with_integers(job->op, a.whole, b.whole);
+    else if (job->domain == INTEGERS) result = with_integers(job->op, a, b);
     else result = with_floats(job->op, job->domain == COMPLEXES, a, b);
     store_parts(job->cells[0], job->kinds[0], encode(result, job->kinds[0]));
 }
