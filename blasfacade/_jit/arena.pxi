@@ -38,7 +38,7 @@ cdef class Space:
 
 
 cdef dict find_lifetimes(list steps, Index first_temporary):
-    """[first step, last step] by buffer. What a loop uses from before it lives to the loop's end."""
+    """[first step, last step] by buffer. What a loop takes from before it lasts to its end."""
     cdef dict lives = {}
     cdef list loops = []  # (where it starts, the buffers that it uses)
     cdef const Step *step

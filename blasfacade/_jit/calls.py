@@ -82,8 +82,8 @@ def _prepare(recording: Recording, routine: Any, parameter: str, argument: Any) 
     if isinstance(argument, Value):
         if not is_factor:
             raise ArgumentError(
-                f"{routine.__name__}: {parameter} is a value, which only a scalar may be; for a 0-d "
-                "view write h[k, ...], not h[k]"
+                f"{routine.__name__}: {parameter} is a value, which only a scalar may be; for a "
+                "0-d view write h[k, ...], not h[k]"
             )
         return over(recording, argument._use())
     if _has_unknown_index(argument) and (name in LEVEL_1 or is_factor and not argument.shape):
@@ -105,8 +105,8 @@ def _require_apart(routine: Any, x: Any, y: Any) -> None:
         routine.function.__name__ == "swap" and _are_lines_of_one_array(x, y)
     ):
         raise ArgumentError(
-            f"{routine.__name__}: x and y may overlap for some index, but both are written, so they "
-            "need to be apart; search only the part that may be used"
+            f"{routine.__name__}: x and y may overlap for some index, but both are written, so "
+            "they need to be apart; search only the part that may be used"
         )
 
 

@@ -24,7 +24,8 @@ cdef Index bytes_in(const Step *step) noexcept:
     cdef Index size = item_size(lead_of(step).dtype)
     cdef int place
     for place in range(step.kind == REDUCTION, VIEW_ROLES):
-        if max(used_by(step, place).rows, magnitude(used_by(step, place).row_step) * size) > MAX_INT:
+        vector = used_by(step, place)
+        if max(vector.rows, magnitude(vector.row_step) * size) > MAX_INT:
             return 0
     return lead_of(step).rows * size
 

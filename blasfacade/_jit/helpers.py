@@ -69,15 +69,15 @@ def _read_dtype(dtype: Any, code: int, x: Any) -> DType:
         return DTYPES[CODE_OF[chosen.newbyteorder("=")]]
     except (TypeError, KeyError):
         raise DTypeError(
-            f"zeros_like: dtype is {given}, but float32, float64, complex64, complex128, an integer "
-            "or bool is needed"
+            f"zeros_like: dtype is {given}, but float32, float64, complex64, complex128, an "
+            "integer or bool is needed"
         ) from None
 
 
 def where(condition: Scalar, p: Scalar, q: Scalar) -> Any:
     """`p` if `condition` holds, else `q`, in the dtype that NumPy would give their sum.
 
-    The result is a NumPy scalar, or a new 0-d array if any of the three is on a GPU. It never waits.
+    It is a NumPy scalar, or a new 0-d array if any of the three is on a GPU. Nothing waits.
     """
     recording = current_recording()
     if recording is not None:

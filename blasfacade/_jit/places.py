@@ -130,7 +130,7 @@ def subscript(place: Place, key: Sequence[Any]) -> tuple[Place, Unknown | None]:
             ):
                 raise refusal(
                     f"an index value may be anything from {item.lowest} to {item.highest}, which "
-                    f"does not fit an axis of length {length}; search only the part that may be used"
+                    f"does not fit an axis of length {length}; search only the part that may serve"
                 )
             offset += length * stride if item.lowest < 0 else 0
             unknown = item._replace(stride=stride)

@@ -48,8 +48,9 @@ cdef bint may_pass(const Step *formula, const Step *earlier) noexcept:
     if earlier.kind != MAP and earlier.kind != REDUCTION:
         return False
     for written in range(1 + writes_x(earlier)):
+        buffer = buffer_of(address_at(earlier, written)[0])
         for place in range(1, 4):
-            if buffer_of(formula.formula.cells[place]) == buffer_of(address_at(earlier, written)[0]):
+            if buffer_of(formula.formula.cells[place]) == buffer:
                 return False
     return True
 

@@ -38,10 +38,11 @@ class Scope:
     is_open: bool = True
 
     def require_open(self) -> "Recording":
-        if not self.is_open or current_recording() is not self.recording:
+        current: Recording | None = current_recording()
+        if not self.is_open or current is not self.recording:
             raise refusal(
                 "a stand-in or value is used outside the loop's body, the call or the thread that "
-                "made it; return it, as state or as a result, or pass it to a callback as an argument"
+                "made it; return it, as state or as a result, or pass it to bf.callback"
             )
         return self.recording
 

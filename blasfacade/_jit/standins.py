@@ -92,9 +92,7 @@ class StandIn(Traced):
     def _read_index(self, item: Any) -> Any:
         if isinstance(item, slice):
             if any(isinstance(end, Traced) for end in (item.start, item.stop, item.step)):
-                raise refusal(
-                    "a slice cannot depend on a value, since shapes are fixed; use integers"
-                )
+                raise refusal("a slice cannot depend on a value, as shapes are fixed; use integers")
             if self._library.name == "torch" and (item.step or 0) < 0:
                 raise refusal("PyTorch has no negative steps")
         elif isinstance(item, Value) and item._bounds is not None:
@@ -102,8 +100,8 @@ class StandIn(Traced):
         elif item is not None and item is not ...:
             if isinstance(item, bool) or not isinstance(item, int | np.integer):
                 raise refusal(
-                    "a subscript takes integers, slices, None, ..., and one result of iamax or iamin "
-                    "plus or minus a constant; index in any other way in bf.callback"
+                    "a subscript takes integers, slices, None, ..., and one result of iamax or "
+                    "iamin plus or minus a constant; index in any other way in bf.callback"
                 )
             return int(item)
         return item

@@ -62,7 +62,9 @@ class Traced:
         value = self._as_value()
         if value._type is bool:
             raise refusal("~ of Python's bool is an integer; write the opposite comparison")
-        return apply("eq", value, False) if value._type is np.bool_ else -(value | 0) - 1
+        if value._type is np.bool_:
+            return apply("eq", value, False)
+        return apply("sub", -apply("or", value, 0), 1)
 
     def __eq__(self, other: object) -> Any:
         return NotImplemented if other is None or other is ... else apply("eq", self, other)
@@ -187,8 +189,8 @@ class Value(Traced):
         recording = self._scope.require_open()
         if self._is_spent:
             raise refusal(
-                "a value is used after += or the like under another name, which changes a 0-d array "
-                "but not a number; write v = v + w"
+                "a value is used after += or the like under another name, which changes a 0-d "
+                "array but not a number; write v = v + w"
             )
         if self._element is not None:
             self._element.require_unchanged()
@@ -235,8 +237,8 @@ def as_operand(given: Any) -> tuple[Any, type]:
     kind = type_of_number(given)
     if kind is None:
         raise refusal(
-            f"a value or a number is needed, not this {type(given).__name__}; pass any array to the "
-            "function as an argument"
+            f"a value or a number is needed, not this {type(given).__name__}; pass any array to "
+            "the function as an argument"
         )
     return given, kind
 
@@ -259,7 +261,7 @@ def library_among(operands: Any) -> Library | None:
     return next((x._library for x in operands if isinstance(x, Value) and x._library), None)
 
 
-def apply(name: str, *given: Any) -> Any:
+def apply(name: str, *given: Any) -> Value:
     operands, types = zip(*map(as_operand, given), strict=True)
     recording = next(x for x in operands if isinstance(x, Value))._scope.require_open()
     signature, wanted = signature_of(name, *types), OPERATORS[name]

@@ -45,7 +45,9 @@ static inline Index whole_power(unsigned long long a, unsigned long long b) {
     return power;
 }
 
-NUMERIC double largest_part(Quantity z) { return fabs(z.im) > fabs(z.re) ? fabs(z.im) : fabs(z.re); }
+NUMERIC double largest_part(Quantity z) {
+    return fabs(z.im) > fabs(z.re) ? fabs(z.im) : fabs(z.re);
+}
 
 /* z / |z|, or 1 for zero. */
 NUMERIC Quantity direction_of(Quantity z) {
@@ -62,8 +64,8 @@ static inline Rotation rotation_of(Quantity f, Quantity g, int is_complex) {
     Rotation made = {real_number(1), real_number(0), f};
     if (g.re == 0 && g.im == 0) return made;
     /* The radius has the direction of f, or for real numbers the sign of the larger. */
-    const Quantity unit = is_complex ? direction_of(f)
-                                   : real_number(copysign(1., fabs(f.re) > fabs(g.re) ? f.re : g.re));
+    const double sign = copysign(1., fabs(f.re) > fabs(g.re) ? f.re : g.re);
+    const Quantity unit = is_complex ? direction_of(f) : real_number(sign);
     const double scale = largest_part(g) > largest_part(f) ? largest_part(g) : largest_part(f);
     const double size = f.re / scale * unit.re + f.im / scale * unit.im;
     const Quantity other = complex_number(g.re / scale, -g.im / scale);

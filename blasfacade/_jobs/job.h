@@ -114,7 +114,7 @@ static APART void restate_as_rescaling(Job *job) {
             job->batch.strides[role][axis] = job->batch.strides[OUTPUT][axis];
 }
 
-/* For a job with factors that have just been read. A host alpha of 0 restates it, or leaves none. */
+/* For a job whose factors have just been read. A host alpha of 0 restates it, or leaves none. */
 HOT int has_work(Job *job) {
     if (!is_host(factor_in(job, FIRST_FACTOR), 0)) return 1;
     if (job->kind == MAP) return job->map.op != AXPY;

@@ -24,9 +24,17 @@ typedef unsigned MAY_ALIAS Bits32;
 typedef union { double real; unsigned long long bits; } PunnedDouble;
 typedef union { float real; unsigned bits; } PunnedSingle;
 
-NUMERIC Quantity real_number(double re) { const Quantity made = {re, 0, 0}; return made; }
-NUMERIC Quantity complex_number(double re, double im) { const Quantity made = {re, im, 0}; return made; }
-NUMERIC Quantity whole_number(Index whole) { const Quantity made = {(double)whole, 0, whole}; return made; }
+NUMERIC Quantity complex_number(double re, double im) {
+    const Quantity made = {re, im, 0};
+    return made;
+}
+
+NUMERIC Quantity real_number(double re) { return complex_number(re, 0); }
+
+NUMERIC Quantity whole_number(Index whole) {
+    const Quantity made = {(double)whole, 0, whole};
+    return made;
+}
 
 /* The first test spares a boolean the way through a double. */
 NUMERIC int is_true(Quantity number) { return number.whole || number.re != 0 || number.im != 0; }
@@ -75,10 +83,25 @@ NUMERIC void store_parts(char *data, int kind, RawNumber parts) {
     if (has_two_parts(kind)) store_part(data + part_size(kind), kind, parts.second);
 }
 
-NUMERIC double from_double(unsigned long long bits) { PunnedDouble both; both.bits = bits; return both.real; }
-NUMERIC double from_single(unsigned bits) { PunnedSingle both; both.bits = bits; return both.real; }
-NUMERIC unsigned long long to_double(double real) { const PunnedDouble both = {real}; return both.bits; }
-NUMERIC unsigned to_single(double real) { const PunnedSingle both = {(float)real}; return both.bits; }
+NUMERIC double from_double(unsigned long long bits) {
+    PunnedDouble both;
+    return both.bits = bits, both.real;
+}
+
+NUMERIC double from_single(unsigned bits) {
+    PunnedSingle both;
+    return both.bits = bits, both.real;
+}
+
+NUMERIC unsigned long long to_double(double real) {
+    PunnedDouble both;
+    return both.real = real, both.bits;
+}
+
+NUMERIC unsigned to_single(double real) {
+    PunnedSingle both;
+    return both.real = real, both.bits;
+}
 
 /* Widens the fields to float32's, then corrects the exponent's bias. */
 NUMERIC double from_half(unsigned half) {

@@ -50,7 +50,8 @@ static void move_numbers(const Job *job) {
     const int last = batch->axes - 1, to = line.kinds[0], from = line.kinds[1];
     const int size = to == from && to <= BOOL ? item_size(to) : 0;
     const Index count = batch->shape[last], items = items_in(batch);
-    const Index to_step = batch->strides[OUTPUT][last], from_step = batch->strides[FIRST_INPUT][last];
+    const Index to_step = batch->strides[OUTPUT][last];
+    const Index from_step = batch->strides[FIRST_INPUT][last];
     const Index picked = line.op == ASSIGN ? 0 : operand_of(&line, 2).whole * line.stride;
     Cursor at;
     seek(&at, batch, 0);
@@ -61,7 +62,8 @@ static void move_numbers(const Job *job) {
         if (size && to_step == size && from_step == size)
             memcpy(line.cells[0], line.cells[1], count * size);
         else if (size == 4) move_as(line, INT32, INT32, count, to_step, from_step);
-        else if (size == 8 && to != COMPLEX64) move_as(line, INT64, INT64, count, to_step, from_step);
+        else if (size == 8 && to != COMPLEX64)
+            move_as(line, INT64, INT64, count, to_step, from_step);
         else move_as(line, to, from, count, to_step, from_step);
     }
 }

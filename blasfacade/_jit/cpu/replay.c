@@ -22,8 +22,8 @@ static double now(void) {
 }
 
 /* With constants for all but the cells, its loads and stores are single instructions. */
-HOT void evaluate_as(const Formula *step, const Index *shifts, int op, int domain, int result, int a,
-                     int b, int c) {
+HOT void evaluate_as(const Formula *step, const Index *shifts, int op, int domain, int result,
+                     int a, int b, int c) {
     Formula job = {.op = op, .domain = domain, .kinds = {result, a, b, c}, .stride = step->stride};
     _Pragma("GCC unroll 4") for (int place = 0; place < 4; place++) {
         job.cells[place] = shifted(step->cells[place], shifts);
@@ -73,13 +73,19 @@ static APART void read_rotation(Map *job) {
     job->device_param = 0;
 }
 
+/* False if nothing is left to do. */
+HOT int load_for_cpu(Job *job, const Step *step, const Index *shifts) {
+    load_job(job, step, shifts);
+    if (job->kind == MAP && job->map.device_param) read_rotation(&job->map);
+    return settle_factors(job, step, 1);
+}
+
 static APART const Step *run_links(const Step *step, const Index *shifts) {
     Link links[MAX_CHAIN];
     Job job;
     int count = 0;
     for (int left = step->control.number; left > 0; left--) {
-        load_job(&job, step = step_after(step), shifts);
-        if (!settle_factors(&job, step, 1)) continue;
+        if (!load_for_cpu(&job, step = step_after(step), shifts)) continue;
         links[count].kind = job.kind;
         memcpy(&links[count++].map, &job.map, CONTENTS[job.kind].size);
     }
@@ -98,11 +104,8 @@ Index replay_on_cpu(const char *steps, Index start, const Index *shifts) {
         if (step->kind == REDUCTION && is_short_sum(step)) {
             load_contents(&job, step, REDUCTION, shifts);
             run_reduction(&job.reduction);
-        } else if (adds_nothing(step, shifts)) {
         } else if (step->kind < ENTER) {
-            load_job(&job, step, shifts);
-            if (job.kind == MAP && job.map.device_param) read_rotation(&job.map);
-            if (settle_factors(&job, step, 1)) {
+            if (!adds_nothing(step, shifts) && load_for_cpu(&job, step, shifts)) {
                 /* What needed staging has been, but addresses and factors may change the route. */
                 route_on_cpu(&job, step->vendor_only, &route);
                 if (run_on_cpu(&job, step->vendor_only, &route)) return -1;

@@ -30,7 +30,7 @@ struct Share {
     }
 };
 
-// One instruction. The compiler would rather set up a pointer for each item, which takes far longer.
+// One instruction. Left alone, the compiler sets up a pointer for each item, which takes longer.
 INLINE Index offset_of(const Member &member, int place, int i) {
     asm volatile("" : "+r"(i));
     return Index(i) * member.strides[place];
@@ -94,12 +94,12 @@ INLINE void formula_member(const Member &member, Code code, Share share) {
 
 // KNOWN is the code, or ANY_CODE. Leaving out what it rules out halves the time to compile.
 template <class T, Code KNOWN> INLINE void run_member(const Member &member, Code code, int span) {
-    constexpr bool IS_ANY = KNOWN == ANY_CODE;
+    constexpr bool IS_BATCH = KNOWN >> 24 & 1;
     constexpr int KIND = KNOWN & 255, OP = KNOWN >> 8 & 255;
     const int start = blockIdx.x * span;
     const Share share = {start + int(threadIdx.x), min(start + span, member.length)};
     const int kind = byte_of(code, 0), op = byte_of(code, 1);
-    if constexpr (IS_ANY) {
+    if constexpr (KNOWN == ANY_CODE) {
         if (kind == MAP) map_member<T>(member, code, share);
         else if (kind == FORMULA) formula_member<false>(member, code, share);
         else if (op == DOT) reduce_member<T, DOT>(member, code, share);
@@ -109,7 +109,7 @@ template <class T, Code KNOWN> INLINE void run_member(const Member &member, Code
     } else if constexpr (KNOWN == LOOP_TEST) {
         if (threadIdx.x == 0) cudaGraphSetConditional(member.test.loop, *member.test.condition);
     } else if constexpr (KIND == MAP) map_member<T>(member, code, share);
-    else if constexpr (KIND == FORMULA) formula_member<(KNOWN >> 24 & 255) != 0>(member, code, share);
+    else if constexpr (KIND == FORMULA) formula_member<IS_BATCH>(member, code, share);
     else reduce_member<T, OP == IAMIN ? IAMAX : OP>(member, code, share);
 }
 

@@ -132,8 +132,9 @@ cdef int launch_chain(Queue queue, const Step *header, const Index *shifts) exce
         if step.kind == REDUCTION:
             partials = queue.scratch(blocks * PARTIAL_BYTES)
             kept.append(partials)
-            merges[sums].op, merges[sums].result = step.reduction.op, task.members[k].vectors.data[0]
-            merges[sums].blocks, merges[sums].partials = blocks, partials.data
+            merges[sums].result = task.members[k].vectors.data[0]
+            merges[sums].op, merges[sums].blocks = step.reduction.op, blocks
+            merges[sums].partials = partials.data
             task.members[k].vectors.data[0] = partials.data
             sums += 1
     kernel = kernel_for(&task) if header.control.is_hot else ANY_GROUP
