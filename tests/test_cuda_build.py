@@ -85,6 +85,16 @@ def test_template_compiles_to_ptx_for_a_gpu_newer_than_nvrtc(name):
     assert code.index(b"\0") == len(code) - 1
 
 
+@pytest.mark.parametrize("capability", [KNOWN[0], HOPPER])
+def test_a_group_of_each_kind_of_member_compiles(capability):
+    # As in tape.h: iamax, a gather of float64s by an int64, a quotient, an axpy, and a loop's test.
+    codes = [0x301, 0x0404010101010105, 0x0101010100010805, 0x300, 255]
+    name = f"run_fused<double, {', '.join(f'{code}ull' for code in codes)}>"
+    symbol, code = compiler.compile_kernel(INSTANCES["run_fused<double>"], name, capability)
+    assert code.startswith(b"\x7fELF")
+    assert symbol in code
+
+
 def test_ptx_is_for_the_nearest_older_gpu_and_is_cached_apart(cache):
     ptx, binary = (compiler.compile_kernel(*SMALL, each) for each in (HOPPER + 1, HOPPER))
     assert b".target sm_90\n" in ptx[1]

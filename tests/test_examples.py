@@ -12,10 +12,12 @@ import scipy.sparse
 from harness import backends, on
 from harness.tools import assert_close, random
 
+ROOT = Path(__file__).parents[1]
+
 
 @pytest.fixture
 def example(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "examples")
+    monkeypatch.syspath_prepend(ROOT / "examples")
     return importlib.import_module
 
 
@@ -152,3 +154,21 @@ def test_main_prints_a_small_residual_for_each_library(example, name, capsys):
     residuals = dict(re.findall(r"^(\w+): .* = (\S+)$", capsys.readouterr().out, re.MULTILINE))
     assert list(residuals) == ["NumPy"] + ["CuPy"] * (not backends.why_no_gpu())
     assert all(float(residual) < 1e-9 for residual in residuals.values())
+
+
+def run_page(name):
+    (source,) = re.findall(r"```python\n(.*?)```", (ROOT / name).read_text("utf-8"), re.S)
+    exec(source, names := {})
+    return names
+
+
+def test_the_readme_factors_as_lapack_does():
+    a = np.random.default_rng(0).standard_normal((30, 30))
+    expected = scipy.linalg.lu_factor(a)[0]
+    run_page("README.md")["lu"](a)
+    np.testing.assert_allclose(a, expected, atol=1e-12)
+
+
+def test_the_page_on_jit_solves_its_system():
+    names = run_page("docs/jit.md")
+    np.testing.assert_allclose(names["a"] @ names["x"], names["b"], atol=1e-9)
