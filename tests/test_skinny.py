@@ -8,6 +8,7 @@ from itertools import cycle, product
 
 import numpy as np
 import pytest
+import scipy.linalg
 from harness import DTYPES, REAL, check, check_sample, on
 from harness.tools import assert_close, random, run_python
 from numpy.testing import assert_array_equal
@@ -223,9 +224,20 @@ def test_bands_around_the_terms_that_registers_hold(backend, dtype):
 @own_code
 @each_dtype
 def test_bands_that_are_turned_in_several_windows(backend, dtype):
-    for k, uplo, trans in (2, "L", "N"), (9, "U", "N"), (40, "L", "C"), (23, "U", "T"):
+    for k, uplo, trans in (47, "U", "N"), (40, "L", "C"), (63, "U", "T"):
         n = elements(2**19, dtype) // (k + 1) + 45
         check(backend, "tbsv", dtype, n=n, k=k, uplo=uplo, trans=trans, ab=["C", "C_block"])
+    # The harness would hold a narrow band's matrix whole, in gigabytes.
+    for k, uplo in (2, "L"), (9, "U"):
+        n = elements(2**19, dtype) // (k + 1) + 45
+        band, b = random((k + 1, n), dtype), random(n, dtype)
+        band[k * (uplo == "U")] = 4 * (k + 1)
+        sides = (k, 0) if uplo == "L" else (0, k)
+        expected = scipy.linalg.solve_banded(sides, band.astype(complex), b.astype(complex))
+        x = bf.tbsv(backend.array(band), backend.array(b), uplo=uplo)
+        assert (
+            abs(backend.numpy(x) - expected).max() < 8 * np.finfo(dtype).eps * abs(expected).max()
+        )
 
 
 @own_code

@@ -117,23 +117,7 @@ def callback(function: Callable[..., object], *arguments: Any) -> None:
     if recording is None:
         function(*arguments)
         return
-    others = [each for each in arguments if not holds_traced(each)]
-    variables = Variables(function, *others, older=recording.older)
-    recording.shared_with_callbacks |= variables.reached
-    if name := variables.first_traced():
-        raise refusal(
-            f"a callback would find a stand-in or a value in {name}; pass that as an argument of "
-            "bf.callback, alone or in a tuple"
-        )
-
-    def require_unchanged() -> None:
-        if name := variables.first_changed():
-            raise refusal(
-                f"a callback reads {name}, which changes before the callback is replayed; pass it "
-                "as an argument of bf.callback"
-            )
-
-    recording.last_checks.append(require_unchanged)
+    _require_independent(recording, function, [x for x in arguments if not holds_traced(x)])
     recipe, chosen = recipe_for(recording, arguments, False), read_options()
 
     def call_back(arrays: list[Any], numbers: bytes) -> None:
@@ -146,3 +130,21 @@ def callback(function: Callable[..., object], *arguments: Any) -> None:
     recording.recorder.add_control(CODES.CALLBACK, 0, len(recording.callbacks))
     recording.callbacks.append(call_back)
     recording.uncapturable = "a callback"
+
+
+def _require_independent(recording: Recording, function: Any, arguments: Sequence[Any]) -> None:
+    """Of the recorded function's own state, which is gone by the time of a replay."""
+    if recording.callback_variables is None:
+        recording.callback_variables = Variables(recording, all_names=False)
+    variables = recording.callback_variables
+    if any(isinstance(each, Traced) for each in variables.add(function, *arguments)):
+        raise refusal(
+            "a callback would find a stand-in or a value in an outer variable or an object; pass "
+            "that as an argument of bf.callback, alone or in a tuple"
+        )
+    if name := variables.first_writable(function, arguments):
+        raise refusal(
+            f"a callback could change {name} of the function's own, which a replay would not see; "
+            "write results into an array that is an argument of bf.callback, pass constants in a "
+            "tuple, and keep a log outside the function"
+        )

@@ -46,6 +46,8 @@ def while_loop(condition: Function, body: Function, state: Any, *, max_steps: in
 
 def _items_of(state: Any, model: Any) -> Sequence[Any]:
     counts = [len(each) if isinstance(each, tuple) else None for each in (state, model)]
+    if isinstance(state, list):
+        raise ArgumentError("while_loop: the state is a list, but a scalar or a tuple is needed")
     if counts[0] != counts[1] or state is None:
         wanted = "one scalar" if counts[1] is None else f"a tuple of {counts[1]} scalars"
         raise ArgumentError(f"while_loop: the state is {state!r}, but {wanted} is needed")
@@ -113,7 +115,8 @@ class _Loop:
     def _record_once(self, slots: Sequence[Place]) -> list[DType]:
         """Returns the dtypes that the body does. Unless they are the slots', nothing is of use."""
         recording = self.recording
-        variables = Variables(self.condition, self.body, older=recording.older)
+        variables = Variables(recording, all_names=True)
+        variables.add(self.condition, self.body)
         first_use = len(recording.used_elements)
         steps = self._start(0, INDEX)
         self._record_test(CODES.ENTER, slots, steps)
@@ -121,8 +124,9 @@ class _Loop:
             returned = self.body(self._state_in(slots))
             if name := variables.first_changed():
                 raise refusal(
-                    f"a loop's body rebinds {name}, but it is recorded only once; update arrays in "
-                    "place, as with bf.swap or bf.copy, and carry scalars as the state"
+                    f"a loop's body rebinds or changes {name}, but it is recorded only once; "
+                    "update arrays in place, as with bf.swap or bf.copy, and carry scalars as the "
+                    "state"
                 )
             operands = [as_operand(each) for each in _items_of(returned, self.model)]
             dtypes = [np.dtype(kind) for _, kind in operands]

@@ -29,7 +29,7 @@ class Buffer:
 
     is_on_host: bool = False
     whole: "Place | None" = None  # of a temporary
-    writes: list["Place"] = dataclasses.field(default_factory=list)
+    writes: list["Write"] = dataclasses.field(default_factory=list)
 
 
 class Place(NamedTuple):
@@ -94,6 +94,11 @@ class Place(NamedTuple):
                     raise ShapeError(f"jit: shape {self.shape} cannot be assigned to shape {shape}")
                 strides[axis] = self.strides[axis]
         return self.moved(0, shape, strides)
+
+
+class Write(NamedTuple):
+    place: Place
+    is_certain: bool = True  # a callback may only read, and its library counts its own writes
 
 
 class Unknown(NamedTuple):

@@ -39,6 +39,7 @@ OPERATORS = {
     "eq": Operator(CODES.EQUAL, operator.eq, np.equal),
     "ne": Operator(CODES.UNEQUAL, operator.ne, np.not_equal),
     "abs": Operator(CODES.ABSOLUTE, abs, np.absolute),
+    "pos": Operator(CODES.ASSIGN, operator.pos, np.positive),
     "neg": Operator(CODES.ASSIGN, operator.neg, np.negative),
 }
 

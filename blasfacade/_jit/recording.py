@@ -57,7 +57,7 @@ class Element:
 
     def require_unchanged(self) -> None:
         writes = self.place.buffer.writes
-        if any(places_overlap(self.place, write) for write in writes[self.writes_seen :]):
+        if any(places_overlap(self.place, write.place) for write in writes[self.writes_seen :]):
             raise refusal(
                 "an element is used after a write that may have changed it, and array libraries "
                 "differ on what it then is; save it first, as in a[k, k] * 1, or take it again"
@@ -74,9 +74,9 @@ class Recording:
         self.diverts_calls = True
         self.used_elements: list[Element] = []
         self.callbacks: list[Recipe] = []
-        self.older: set[int] = set()  # the ids of what the function could reach at its start
-        self.shared_with_callbacks: dict[int, Any] = {}
-        self.last_checks: list[Callable[[], None]] = []
+        self.roots: list[Any] = []  # the function and its real arguments
+        self.older: set[int] | None = None  # the ids of all that those can reach
+        self.callback_variables: Any = None
         self.uncapturable: str | None = None
         self.made: dict[Buffer, tuple[int, Library]] = {}
         self._arguments = arguments

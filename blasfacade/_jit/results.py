@@ -5,17 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from blasfacade._jit.places import refusal
+from blasfacade._jit.places import Write, refusal
 from blasfacade._jit.promotion import WEAK_TYPES
 from blasfacade._jit.record import CODES, is_sequence
 from blasfacade._jit.recording import NUMPY, Recipe, Recording
 from blasfacade._jit.standins import StandIn
 from blasfacade._jit.values import Traced, Value
-
-SHARED_LIST = (
-    "a callback can reach a list that the function is given or returns, but such a list is copied; "
-    "keep it outside the function, and pass a function that fills it"
-)
 
 
 def rebuilt(kind: Any, items: Iterable[Any]) -> Any:
@@ -35,10 +30,8 @@ def recipe_for(recording: Recording, thing: Any, is_result: bool) -> Recipe:
         thing = thing._view
     if isinstance(thing, StandIn):
         if not is_result and not thing._place.read_only:
-            thing._note_write()
+            thing._place.buffer.writes.append(Write(thing._reach(), is_certain=False))
         return _for_array(recording, thing)
-    if is_result and isinstance(thing, list) and id(thing) in recording.shared_with_callbacks:
-        raise refusal(SHARED_LIST)
     if is_sequence(thing) and (is_result or holds_traced(thing)):
         kind, parts = type(thing), [recipe_for(recording, each, is_result) for each in thing]
         return lambda arrays, numbers: rebuilt(kind, [part(arrays, numbers) for part in parts])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from blasfacade._errors import DTypeError
-from blasfacade._jit.places import DTYPES, Place, Shape, Unknown, refusal, subscript
+from blasfacade._jit.places import DTYPES, Place, Shape, Unknown, Write, refusal, subscript
 from blasfacade._jit.promotion import rank_of
 from blasfacade._jit.record import (
     CODES,
@@ -151,7 +151,7 @@ class StandIn(Traced):
         return StandIn(recording, place, library, dtype_in(library, DTYPES[code]))
 
     def _note_write(self) -> None:
-        self._place.buffer.writes.append(self._reach())
+        self._place.buffer.writes.append(Write(self._reach()))
 
 
 register_stand_in(StandIn)
@@ -188,6 +188,9 @@ def assign(target: StandIn, source: Any) -> None:
     else:
         operand, kind = as_operand(source)
         _require_room(np.dtype(kind), place)
+        if isinstance(operand, Value) and operand._bounds and place.dtype.kind in "iu":
+            for end in operand._bounds:
+                recording.constant(end, place.dtype)  # which refuses one that does not fit
         origin = place_of(recording, operand, place.dtype)
         is_within = origin.buffer is place.buffer
         if place.shape and isinstance(operand, Value) and (is_within or origin.kind != place.kind):

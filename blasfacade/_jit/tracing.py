@@ -20,11 +20,10 @@ from blasfacade._jit.record import (
     places_overlap,
 )
 from blasfacade._jit.recording import NUMPY, Library, Recipe, Recording
-from blasfacade._jit.results import SHARED_LIST, rebuilt, recipe_for
+from blasfacade._jit.results import rebuilt, recipe_for
 from blasfacade._jit.scalars import library_name
 from blasfacade._jit.standins import StandIn, library_of_new
 from blasfacade._jit.values import Value
-from blasfacade._jit.variables import Variables
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 WIDEST_ITEM = 16
@@ -70,21 +69,25 @@ def _record(
         for each in given.floats
     ]
 
-    recording.older = {*Variables(function, *values, *named.values()).reached}
+    recording.roots = [function, *values, *named.values()]
     swap = _Substitution((given.arrays, stand_ins), (given.floats, floats))
     values, named = [*map(swap, values)], {name: swap(each) for name, each in named.items()}
 
     def run() -> Recipe | None:
         result = function(*values, **named)
-        swap.require_lists_unchanged(recording)
-        for check in recording.last_checks:
-            check()
+        swap.require_lists_unchanged()
+        if recording.callback_variables and (name := recording.callback_variables.first_changed()):
+            raise refusal(
+                f"a callback reads {name}, which changes before the callback is replayed; pass it "
+                "as an argument of bf.callback"
+            )
         return None if result is None else recipe_for(recording, result, True)
 
     try:
         recipe = call_recorded(recording, run, (), {})
     finally:
-        recording.outermost.is_open = False
+        # The recording lasts until a collection, and must not keep arrays alive meanwhile.
+        recording.outermost.is_open, recording.roots, recording.callback_variables = False, [], None
     written = [number for number, each in enumerate(stand_ins) if _may_be_written(each)]
     made_arrays = [_describe(buffer, library) for buffer, (_, library) in recording.made.items()]
     return Record(
@@ -109,7 +112,8 @@ def _find_leaders(given: Arguments) -> list[int]:
 
 
 def _may_be_written(argument: StandIn) -> bool:
-    return any(places_overlap(argument._place, each) for each in argument._place.buffer.writes)
+    place = argument._place
+    return any(x.is_certain and places_overlap(place, x.place) for x in place.buffer.writes)
 
 
 def _describe(buffer: Buffer, library: Library) -> tuple[int, int, tuple[int, ...], int, bool]:
@@ -137,9 +141,7 @@ class _Substitution:
             self._lists.append((made, items))
         return made
 
-    def require_lists_unchanged(self, recording: Recording) -> None:
+    def require_lists_unchanged(self) -> None:
         for made, items in self._lists:
-            if id(made) in recording.shared_with_callbacks:
-                raise refusal(SHARED_LIST)
             if [*map(id, made)] != [*map(id, items)]:
                 raise refusal("the function changes a list that it was given; return a new one")

@@ -56,7 +56,7 @@ class Traced:
         return apply("neg", self)
 
     def __pos__(self) -> "Value":
-        return self._part(CODES.ASSIGN, 0, False)
+        return self._as_alias(apply("pos", self))
 
     def __invert__(self) -> "Value":
         value = self._as_value()
@@ -93,11 +93,15 @@ class Traced:
         kind = type(value._type(1).real) if is_real else value._type
         source = place._replace(kind=place.kind ^ flag)
         made = recording.compute(op, CODES.REALS, np.dtype(kind), source)
-        part = Value(recording, made, kind, value._library)
-        # In some libraries it is a view of the same memory.
-        part._element = value._element
-        if value is not self:
-            part._element = Element(place, recording.scope, len(place.buffer.writes))
+        return self._as_alias(Value(recording, made, kind, value._library))
+
+    def _as_alias(self, part: "Value") -> "Value":
+        """In some libraries it is a view of the same memory."""
+        part._is_aliased = True
+        if isinstance(self, Value):
+            part._element, self._is_aliased = self._element, True
+        else:
+            part._element = Element(self._place, part._scope, len(self._place.buffer.writes))
         return part
 
     def _refuse_as_number(self, *_: object) -> NoReturn:
@@ -161,7 +165,7 @@ for _name in _BY_UFUNC.values():
 class Value(Traced):
     """`_type` is what it would be without `jit`, or, if it has a `_library`, that 0-d array's."""
 
-    __slots__ = ("_type", "_library", "_bounds", "_element", "_view", "_is_spent")
+    __slots__ = ("_type", "_library", "_bounds", "_element", "_view", "_is_spent", "_is_aliased")
 
     def __init__(
         self, recording: Recording, place: Place, kind: type, library: Library | None = None
@@ -172,7 +176,7 @@ class Value(Traced):
         self._bounds: tuple[int, int] | None = None  # of an index
         self._element: Element | None = None
         self._view: Any = None  # the stand-in that it is, in a library whose elements are views
-        self._is_spent = False
+        self._is_spent = self._is_aliased = False
 
     def __repr__(self) -> str:
         return f"<value of {self._type.__name__}>"
@@ -205,9 +209,9 @@ class Value(Traced):
             self._view[...] = result
             return self._view[()]
         recording = self._scope.recording
-        if self._element is not None or self._scope is not recording.scope:
+        if self._is_aliased or self._scope is not recording.scope:
             raise refusal(
-                "+= or the like would change a value from outside the loop, or part of an array; "
+                "+= or the like would change a value from outside the loop, or its .real or .imag; "
                 "carry it as the loop's state, or write v = v + w"
             )
         self._is_spent = True

@@ -19,8 +19,10 @@ FACTORS = ("alpha", "beta", "c", "s", "sb")
 def in_a_loop(routine, is_new=False):
     """A new array or value ends with the body, so it leaves as a copy or as the state."""
 
+    results = []
+
     def once(*values, **named):
-        results = [routine(*values, **named)] if is_new else []
+        results[:] = [routine(*values, **named)] if is_new else []
         is_array = is_new and results[0].ndim > 0
         if is_array:
             results[0][...] = np.nan

@@ -1,6 +1,8 @@
 """What cannot be recorded faithfully is refused, with the way out, before anything is written."""
 
+import collections
 import contextlib
+import dataclasses
 import math
 import types
 
@@ -54,10 +56,11 @@ def rebinding(a, x):
 
 
 def escaping(make, use):
+    made = []
+
     def function(a, x):
-        made = []
         twice(lambda state: made.append(make(x)) or state)
-        use(made[0], x)
+        use(made[-1], x)
 
     return function
 
@@ -153,23 +156,82 @@ def test_is_refused(backend, name):
     check_refused(backend, *REFUSALS[name])
 
 
+@dataclasses.dataclass(slots=True)
+class Pair:
+    first: object
+    second: object
+
+
+def trade(pair):
+    pair.first, pair.second = pair.second, pair.first
+
+
+PYTHON_STATE = {
+    "attribute": (lambda x: types.SimpleNamespace(k=0), lambda it: setattr(it, "k", it.k + 1)),
+    "item": (lambda x: {"previous": None}, lambda it: it.update(previous=1)),
+    "slots": (lambda x: Pair(x[:2], x[2:]), trade),
+    "deque": (lambda x: collections.deque([x[:2], x[2:]]), collections.deque.rotate),
+    "growing_list": (lambda x: [x], lambda it: it.append(it[0])),
+    "real_array": (lambda x: np.zeros(1), lambda it: np.add(it, 1, out=it)),
+}
+
+
 @on("numpy")
-@pytest.mark.parametrize("holder", ["attribute", "item"])
-def test_a_body_that_counts_in_python(backend, holder):
-    """Recorded once, it would clear the first element twice, and never the second."""
+@pytest.mark.parametrize("name", PYTHON_STATE)
+def test_a_body_that_changes_the_functions_own_objects(backend, name):
+    """It is recorded once, so each step would see the first one's state."""
+    make, change = PYTHON_STATE[name]
 
     def function(a, x):
-        counter = types.SimpleNamespace(k=0) if holder == "attribute" else {"k": 0}
-
-        def body(state):
-            items = vars(counter) if holder == "attribute" else counter
-            x[items["k"]] = 0
-            items["k"] += 1
-            return state
-
-        twice(body)
+        held = make(x)
+        twice(lambda state: (change(held), state)[1])
 
     check_refused(backend, bf.ArgumentError, "state", function)
+
+
+def fill_own_list(a, x):
+    history = []
+    bf.callback(history.append, bf.nrm2(x))
+    return tuple(history)
+
+
+def set_own_variable(a, x):
+    factor = 1.0
+
+    def measure(norm):
+        nonlocal factor
+        factor = float(norm)
+
+    bf.callback(measure, bf.nrm2(x))
+    bf.scal(factor, x)
+
+
+def read_a_counter_late(a, x):
+    for k in range(2):
+        bf.callback(lambda vector: bf.scal(k, vector), x)  # noqa: B023
+
+
+@on("numpy")
+@pytest.mark.parametrize("function", [fill_own_list, set_own_variable, read_a_counter_late])
+def test_a_callback_that_shares_the_functions_own_state(backend, function):
+    check_refused(backend, bf.ArgumentError, "argument of bf.callback", function)
+
+
+@on("numpy")
+def test_an_index_that_may_not_fit_its_target(backend):
+    def function(a, x):
+        bf.zeros_like(x, dtype="int8")[0] = 125 + bf.iamax(x)
+
+    check_refused(backend, bf.ArgumentError, "128 does not fit int8", function)
+
+
+@on("torch_cpu", "cupy")
+def test_an_update_of_what_may_be_a_view_of_another_value(backend):
+    def function(a, x):
+        same = +x[0]
+        same += 1
+
+    check_refused(backend, bf.ArgumentError, r"v = v \+ w", function)
 
 
 @every_library

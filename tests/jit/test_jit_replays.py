@@ -191,3 +191,35 @@ def test_a_function_may_be_dropped_while_its_graph_is_queued(backend, stream):
         other_count = bf.jit(shrink)(other, 4.0)  # which takes the scratch that was given back
     assert (count.item(), other_count.item()) == (29, 3)
     assert_array_equal(backend.numpy(x), 1)
+
+
+def test_a_callback_that_only_reads_leaves_a_gradient_alone(torch):
+    weights, x, seen = torch.ones(3, requires_grad=True), torch.arange(3.0), []
+    loss = (weights * x).sum()
+    bf.jit(lambda x: bf.callback(seen.append, x))(x)
+    loss.backward()
+    assert seen[0] is x
+    assert weights.grad.tolist() == [0, 1, 2]
+
+
+@on("cupy")
+@pytest.mark.parametrize("launch", [2, 3], ids=["before_the_loop", "in_its_body"])
+def test_a_loop_goes_on_when_its_capture_is_broken(backend, cupy, launch):
+    """A wait for the whole GPU ends any capture, as it would from another thread."""
+    from blasfacade._backends.cuda import backend as cuda
+
+    class Waiting(list):
+        def append(self, name):
+            super().append(name)
+            with contextlib.suppress(cupy.cuda.runtime.CUDARuntimeError):
+                if len(self) == launch:
+                    cupy.cuda.Device().synchronize()
+
+    x = backend.array([8.0, 8.0])
+    cuda.record_launches(Waiting())
+    try:
+        count = bf.jit(shrink)(x, 3.0)
+    finally:
+        cuda.record_launches(None)
+    assert cuda.failed_captures.pop()
+    assert (count.item(), backend.numpy(x).tolist()) == (3, [1, 1])

@@ -18,6 +18,7 @@ from blasfacade._backends.vendor.vendor cimport *
 from blasfacade._jit.tape cimport *
 from blasfacade._jobs.records cimport *
 
+import collections
 import ctypes
 import os
 import queue as queues

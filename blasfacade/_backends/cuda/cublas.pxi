@@ -154,11 +154,9 @@ cdef class Cublas:
                   bint device_pointers) except -1:
         cdef unsigned long long identity = 0
         workspace = self.workspace_for(queue, &identity)
-        if queue.is_rehearsal:
-            return 0
         # Always the same for a stream, so that calls which share a workspace never interleave.
         cdef SharedHandle *shared = &self.handles[identity % HANDLES]
-        if launches is not None:
+        if launches is not None and not queue.is_rehearsal:
             launches.append(symbol_of(call.family, call.dtype, call.batch > 1))
         cdef int status, math = PEDANTIC_MATH if is_single(call.dtype) else self.double_math
         cdef Modes modes = Modes(queue.stream, NULL, device_pointers, math)
@@ -168,10 +166,11 @@ cdef class Cublas:
             PyThread_acquire_lock(shared.lock, WAIT_LOCK)
             visit = self.device.enter()
             status = take_modes(shared, modes)
-            status = status or routines[call.family][call.dtype][call.batch > 1](
-                shared.handle, w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10],
-                w[11], w[12], w[13], w[14], w[15], w[16],
-            )
+            if not status and not queue.is_rehearsal:
+                status = routines[call.family][call.dtype][call.batch > 1](
+                    shared.handle, w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9],
+                    w[10], w[11], w[12], w[13], w[14], w[15], w[16],
+                )
             self.device.leave(visit, status)
             PyThread_release_lock(shared.lock)
         if not status:

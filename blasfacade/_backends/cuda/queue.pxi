@@ -11,10 +11,10 @@ cdef enum:
 # Every kernel declared so far, so that they can all be compiled without a GPU.
 KERNELS = []
 # For tests: while this is a list, the name of each kernel and cuBLAS routine run is appended.
-cdef list launches = None
+cdef object launches = None
 
 
-def record_launches(list names):
+def record_launches(names):
     global launches
     launches = names
 

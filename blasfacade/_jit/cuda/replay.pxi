@@ -7,6 +7,8 @@ cdef enum:
     MIN_GRAPH_LAUNCHES = 3
     MAX_GRAPHS = 16  # of a tape
 
+failed_captures = collections.deque(maxlen=1)  # for tests, as the results do not show it
+
 
 @cython.final
 cdef class TapeGraphs:
@@ -115,7 +117,7 @@ cdef Graph capture_graph(Device device, const Step *first, const Step *end, cons
 
 cdef bint launch_as_graph(Queue queue, Tape tape, const Step *first, const Step *end,
                           const Index *shifts, bint is_needed) except -1:
-    """False if it is left to the caller, as these arguments may never come again."""
+    """False if it is left to the caller: these arguments may never come again, or capture failed."""
     cdef Device device = device_of(queue)
     cdef Index size, needed
     cdef size_t address
@@ -137,7 +139,11 @@ cdef bint launch_as_graph(Queue queue, Tape tape, const Step *first, const Step 
             return known.keep(key, None)
         needed = rehearse(device, first, end, shifts)
         if needed <= size:
-            graph = capture_graph(device, first, end, shifts, address)
+            try:
+                graph = capture_graph(device, first, end, shifts, address)
+            except BackendError as error:  # as when another thread waits for the whole GPU
+                failed_captures.append(str(error))
+                return False
             known.keep(key, graph)
             break
         known.scratch_bytes, scratch, is_needed = needed, None, True
@@ -160,8 +166,9 @@ cdef Index replay_on_gpu(CudaBackend backend, Tape tape, Index start,
         ):
             step = end
     while step.kind != CALLBACK and step.kind != STOP:
-        if step.kind == ENTER and has_loops and not step.control.calls_back:
-            launch_as_graph(backend.queue, tape, step, step_after(other_end(step)), shifts, True)
+        if step.kind == ENTER and has_loops and not step.control.calls_back and launch_as_graph(
+            backend.queue, tape, step, step_after(other_end(step)), shifts, True
+        ):
             step = other_end(step)
         elif step.kind == ENTER or step.kind == REPEAT:
             backend.fetch(&holds, shifted(step.control.condition, shifts), 1)
