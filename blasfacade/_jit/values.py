@@ -176,7 +176,8 @@ class Value(Traced):
         self._bounds: tuple[int, int] | None = None  # of an index
         self._element: Element | None = None
         self._view: Any = None  # the stand-in that it is, in a library whose elements are views
-        self._is_spent = self._is_aliased = False
+        self._is_spent: bool = False
+        self._is_aliased: bool = False
 
     def __repr__(self) -> str:
         return f"<value of {self._type.__name__}>"

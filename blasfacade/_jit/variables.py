@@ -23,7 +23,8 @@ MUTABLE = (list, dict, set, collections.deque)
 
 def reach(roots: Sequence[Any], known: dict[int, Any], via_globals: bool = False) -> list[Any]:
     """What the roots refer to that is not yet `known`, to which it is added."""
-    found, level = [], roots
+    found: list[Any] = []
+    level = roots
     for depth in range(MAX_DEPTH):
         fresh = {id(x): x for x in level if not isinstance(x, OPAQUE) and id(x) not in known}
         known |= fresh

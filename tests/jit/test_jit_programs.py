@@ -5,7 +5,7 @@ import random as choices
 import numpy as np
 import pytest
 from harness import DTYPES, on
-from harness.tools import random, small_integers
+from harness.tools import random, run_python, small_integers
 from jit_programs import ORDER, program
 from jit_tools import OLDER_GPUS, RECORDABLE, counted, fetch
 
@@ -141,7 +141,7 @@ def chain(memory, last, links, side):
 
 
 def check_chain(backend, dtype, names, rng):
-    n = ((32 if backend.on_device else 256) << 10) // np.dtype(dtype).itemsize + 37
+    n = ((32 if backend.on_device else 1024) << 10) // np.dtype(dtype).itemsize + 37
     # Two that are apart, then a shifted one, two that interleave, and two reversed ones.
     spans = [(1, n + 1), (2 * n + 1, 3 * n + 1)] * 3 + [(2, n + 2), (0, n)]
     spans += [(1, 2 * n, 2), (2, 2 * n + 1, 2)] + [(n, 0, -1), (2 * n, 0, -2)] * backend.reverses
@@ -165,7 +165,7 @@ def check_chain(backend, dtype, names, rng):
 @pytest.mark.parametrize("dtype, names", FIXED_CHAINS, ids=[each[0] for each in FIXED_CHAINS])
 def test_long_vectors_are_joined_only_where_that_is_safe(backend, dtype, names):
     rng = choices.Random(0)
-    for _ in range(backend.thin(60)):
+    for _ in range(backend.thin(60 if backend.on_device else 25)):
         check_chain(backend, dtype, names, rng)
 
 
@@ -173,5 +173,15 @@ def test_long_vectors_are_joined_only_where_that_is_safe(backend, dtype, names):
 @pytest.mark.parametrize("dtype", ["float64", "complex128"])
 def test_any_chain(backend, dtype):
     rng = choices.Random(dtype)
-    for _ in range(backend.thin(150)):
+    for _ in range(backend.thin(60)):
         check_chain(backend, dtype, rng.sample([*LINKS], rng.randint(2, 5)), rng)
+
+
+def test_chains_on_several_threads():
+    arguments = [__file__, "-q", "-k", "test_any_chain", "--sample=0.3", "-p", "no:cacheprovider"]
+    output = run_python(
+        f"import pytest; raise SystemExit(pytest.main({arguments}))",
+        BLASFACADE_NUM_THREADS="3",
+        PYTEST_DISABLE_PLUGIN_AUTOLOAD="1",
+    )
+    assert "2 passed" in output

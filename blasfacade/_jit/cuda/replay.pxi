@@ -117,7 +117,7 @@ cdef Graph capture_graph(Device device, const Step *first, const Step *end, cons
 
 cdef bint launch_as_graph(Queue queue, Tape tape, const Step *first, const Step *end,
                           const Index *shifts, bint is_needed) except -1:
-    """False if it is left to the caller: these arguments may never come again, or capture failed."""
+    """False if it is left to the caller: the arguments may not come again, or capture failed."""
     cdef Device device = device_of(queue)
     cdef Index size, needed
     cdef size_t address
