@@ -1,8 +1,4 @@
-"""What the tests of `jit` share.
-
-On a GPU, each distinct chain, and each distinct run of small steps in a loop, compiles a kernel. So
-tests share their loops where they can, and do their reference arithmetic in NumPy.
-"""
+"""What the tests of `jit` share."""
 
 import numpy as np
 from harness import on
@@ -10,12 +6,10 @@ from harness.backends import CPU
 
 import blasfacade as bf
 
-LIBRARIES = ("numpy", "torch_cpu", "cupy", "torch_cuda")
-RECORDABLE = (*CPU, "cupy", "cupy_vendor", "torch_cuda")
-OLDER_GPUS = ("cupy_unmeasured", "cupy_no_loops")
+RECORDABLE = CPU
 
-every_library = on(*LIBRARIES)
-every_replayer = on(*LIBRARIES, *OLDER_GPUS)
+every_library = on("numpy", "torch_cpu")
+every_device = on("numpy", "torch_cpu", "cupy", "torch_cuda")
 
 
 def fetch(backend, thing):

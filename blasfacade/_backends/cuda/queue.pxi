@@ -11,10 +11,10 @@ cdef enum:
 # Every kernel declared so far, so that they can all be compiled without a GPU.
 KERNELS = []
 # For tests: while this is a list, the name of each kernel and cuBLAS routine run is appended.
-cdef object launches = None
+cdef list launches = None
 
 
-def record_launches(names):
+def record_launches(list names):
     global launches
     launches = names
 
@@ -93,8 +93,6 @@ cdef class Queue:
             functions[slot] = load_kernel(device, kernel, instance)
         if blocks_x > INT_MAX or blocks_y > 0xffff:
             raise ShapeError(f"the job needs {blocks_x} x {blocks_y} blocks, more than a GPU runs")
-        if self.is_rehearsal:
-            return 0
         if launches is not None:
             launches.append(kernel.names[instance])
         cdef Handle function = <Handle><size_t>functions[slot]
@@ -113,8 +111,6 @@ cdef class Queue:
         return 0
 
     cdef Scratch scratch(self, Index size):
-        if self.lender is not None:
-            return (<Lender>self.lender).lend(size)
         cdef StreamScratch scratch = StreamScratch.__new__(StreamScratch)
         cdef Device device = device_of(self)
         cdef char *data = NULL

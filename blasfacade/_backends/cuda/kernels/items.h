@@ -4,6 +4,7 @@
 #include "map.h"
 #include "walk.h"
 #include "reduction.h"
+#include "scalar.h"
 
 enum { BATCH_AXES = 6, GRID_AXES = BATCH_AXES + 2 };
 enum { MAX_FIXED_ORDER = 8 }; /* of the systems that one thread factors, in unrolled loops */
@@ -84,7 +85,7 @@ typedef struct {
         Reduction reduction;
         Product product;
         System system;
-        Formula formula;
+        Conversion conversion;
     };
 } FlatTask;
 
