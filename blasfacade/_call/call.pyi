@@ -1,4 +1,4 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, Self, TypeVar, final
 
@@ -16,9 +16,7 @@ class Settings:
     routes: list[str] | None
     def __new__(cls, inherited: Settings | None) -> Self: ...
 
-def call_recorded(
-    recording: Any, function: Callable[..., Any], values: Sequence[Any], keywords: dict[str, Any]
-) -> Any: ...
+def call_recorded(recording: Any, function: Callable[[], Any]) -> Any: ...
 def routine(function: _F) -> _F: ...
 def implement(
     function: _F,

@@ -6,12 +6,12 @@ cdef object current_recording = RECORDING
 ctypedef PyObject *(*RawDiversion)(Routine, Argument *, size_t, PyObject *) noexcept
 
 
-def call_recorded(recording, function, values, keywords):
+def call_recorded(recording, function):
     global recordings_alive
     token = current_recording.set(recording)
     recordings_alive += 1
     try:
-        return function(*values, **keywords)
+        return function()
     finally:
         recordings_alive -= 1
         current_recording.reset(token)

@@ -84,7 +84,7 @@ def _record(
         return None if result is None else recipe_for(recording, result, True)
 
     try:
-        recipe = call_recorded(recording, run, (), {})
+        recipe = call_recorded(recording, run)
     finally:
         # The recording lasts until a collection, and must not keep arrays alive meanwhile.
         recording.outermost.is_open, recording.roots, recording.callback_variables = False, [], None
