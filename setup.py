@@ -50,7 +50,9 @@ class BuildInParallel(build_ext):
         c_file = Path(self.build_temp, source).with_suffix(".c") if is_cython else source
         (made,) = self.compiler.object_filenames([str(c_file)], output_dir=self.build_temp)
         inputs = [source, Path(__file__), *files(PACKAGE, ".h")]
-        inputs += files(PACKAGE, ".pxd") + files(source.parent, ".pxi") if is_cython else []
+        if is_cython:
+            inputs += files(PACKAGE, ".pxd") + files(source.parent, ".pxi")
+            inputs += files(PACKAGE / "_jit" / source.parent.name, ".pxi")
         newest = max(path.stat().st_mtime for path in inputs)
         if self.force or not os.path.exists(made) or os.path.getmtime(made) <= newest:
             if is_cython:

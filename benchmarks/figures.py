@@ -89,6 +89,14 @@ FIGURES = {
         Figure("square `gemv`, `ger`, in a graph", "^ge"),
         Figure("other level 2, without solves, in a graph", "^(.bmv|t.mv|s[yp])"),
     ),
+    "gpu-jit": (
+        Figure("conjugate gradients, n = 1024", "^CG.*undecorated"),
+        Figure("the same, against a CUDA graph", "^CG.*PyTorch"),
+        Figure("the same, against `cg` under `jax.jit`", "^CG.*JAX"),
+        Figure("pivoted LU, n = 1000", r"^LU \d"),
+        Figure("the same, at a new address in each call", "^LU at"),
+        CHAIN,
+    ),
     "gpu-nn": (Figure("CTC loss and gradient", "^CTC"), Figure("LSTM, forward", "^LSTM")),
     "gpu-offload": (Figure("offloaded `gemm`, n = 8192", "", ("CuPy round trip",)),),
     "cpu-small": (

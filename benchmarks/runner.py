@@ -45,6 +45,8 @@ SUITES = {
     "gpu-traps": "traps:GPU",
     "gpu-offload": "gpu.offload:SUITE",
     "gpu-nn": "nn:GPU",
+    "gpu-jitcost": "jit.costs:GPU",
+    "gpu-jit": "jit.gpu:SUITE",  # last, since JAX never gives its memory back
 }
 CRASHES_PER_GROUP = 2  # a new worker takes seconds to start
 
@@ -110,7 +112,7 @@ def measure(case: Case) -> dict[str, Any]:
     try:
         return {"seconds": case.measure()}
     except ModuleNotFoundError as error:
-        optional = error.name in {"torch", "dask", "sklearn"}
+        optional = error.name in {"torch", "dask", "sklearn", "jax", "jax[cuda]"}
         return {"skipped": f"needs {error.name}"} if optional else problem(error)
     except Exception as error:
         return problem(error)

@@ -49,6 +49,11 @@ def backend(request, thin):
     chosen = backends.create(request.param, thin)
     with chosen.options(), backends.profile_of(request.param):
         yield chosen
+    if chosen.on_device:
+        from blasfacade._backends.cuda.backend import failed_captures
+
+        if failed_captures:
+            pytest.fail(f"jit went on without its graph: {failed_captures.pop()}")
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ for module in pkgutil.walk_packages(bf.__path__, "blasfacade."):
 
 INSTANCES = {name: kernel.file for kernel in backend.KERNELS for name in kernel.names if name}
 TEMPLATES = {next(filter(None, kernel.names)): kernel.file for kernel in backend.KERNELS}
-SMALL = "scalar.cu", "convert_scalar<float>"
+SMALL = "scalar.cu", "move_numbers<float>"
 KNOWN = sorted(cupy.cuda.nvrtc.getSupportedArchs())
 HOPPER = 90
 MAJOR = cupy.cuda.nvrtc.getVersion()[0]
@@ -83,6 +83,16 @@ def test_template_compiles_to_ptx_for_a_gpu_newer_than_nvrtc(name):
     assert b".target sm_%d\n" % KNOWN[-1] in code
     assert b".entry " + symbol in code
     assert code.index(b"\0") == len(code) - 1
+
+
+@pytest.mark.parametrize("capability", [KNOWN[0], HOPPER])
+def test_a_group_of_each_kind_of_member_compiles(capability):
+    # As in tape.h: iamax, a gather of float64s by an int64, a quotient, an axpy, and a loop's test.
+    codes = [0x301, 0x0404010101010105, 0x0101010100010805, 0x300, 255]
+    name = f"run_fused<double, {', '.join(f'{code}ull' for code in codes)}>"
+    symbol, code = compiler.compile_kernel(INSTANCES["run_fused<double>"], name, capability)
+    assert code.startswith(b"\x7fELF")
+    assert symbol in code
 
 
 def test_ptx_is_for_the_nearest_older_gpu_and_is_cached_apart(cache):

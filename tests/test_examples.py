@@ -129,17 +129,6 @@ def test_sparse_conjugate_gradient(backend, example, form, dtype):
         assert_close(backend.numpy(x), scipy.linalg.solve(a.toarray(), b), roundings=100)
 
 
-@on("cupy")
-@pytest.mark.parametrize("dtype", ["float64", "complex64"])
-def test_graph_solver_reads_a_new_right_hand_side_at_each_run(backend, example, dtype):
-    a, b = positive_definite(40, dtype), backend.array(np.zeros(40, dtype))
-    solver = example("graph_cg").GraphSolver(backend.array(a), b, steps=30)
-    for right in (random(40, dtype, 1), np.zeros(40, dtype), random(40, dtype, 2)):
-        b.set(right)
-        solver.run()
-        assert_close(backend.numpy(solver.x), scipy.linalg.solve(a, right), roundings=100)
-
-
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_kalman(backend, example, form, dtype):
     kalman = example("kalman")

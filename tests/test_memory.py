@@ -1,17 +1,16 @@
 """Scratch is vector-sized, and is all given back."""
 
-import ctypes
 import tracemalloc
 
 import numpy as np
 import pytest
-from harness import on
+from harness import on, pool
+from harness.pool import RESERVED_NOW, USED_AT_MOST, USED_NOW
 from harness.tools import random
 
 import blasfacade as bf
 
 CALLS = 100_000
-RESERVED_NOW, USED_NOW, USED_AT_MOST = 5, 7, 8  # attributes of a CUDA memory pool
 
 
 def calls_with_scratch(backend, n):
@@ -52,19 +51,8 @@ def test_host_memory_is_steady(backend):
 @pytest.fixture
 def pool_bytes(cupy):
     """Reads an attribute of the pool that holds the package's scratch, after resetting its peak."""
-    from blasfacade._backends.cuda.backend import get_device
-
-    driver, pool = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(get_device(0).pool_handle)
-
-    def read(attribute):
-        value = ctypes.c_uint64()
-        cupy.cuda.get_current_stream().synchronize()
-        assert driver.cuMemPoolGetAttribute(pool, attribute, ctypes.byref(value)) == 0
-        return value.value
-
-    cupy.cuda.Device().synchronize()
-    assert driver.cuMemPoolSetAttribute(pool, USED_AT_MOST, ctypes.byref(ctypes.c_uint64())) == 0
-    return read
+    pool.reset_peak()
+    return pool.pool_bytes
 
 
 @on("cupy", "cupy_vendor")

@@ -87,9 +87,16 @@ def cpu_cases(settings: Settings) -> Iterator[Case]:
     return cases(cpu(settings), settings, 10_000, 100_000)
 
 
+def gpu_cases(settings: Settings) -> Iterator[Case]:
+    from ..gpu.machine import gpu
+
+    return cases(gpu(settings), settings, 10_000)
+
+
 TARGETS = (
     Target("One routine: within 3 µs of the plain call", (ALLOWED,), 1, only="^a call"),
     Target("Recording: a second for each 10,000 jobs", (ALLOWED,), 1, only="^recording"),
     Target("Recording: within 1.5 x linear time", (SCALED,), 1 / 1.5, only="^recording"),
 )
 CPU = Suite("The cost of jit on the CPU", cpu_cases, TARGETS)
+GPU = Suite("The cost of jit on the GPU", gpu_cases, TARGETS)

@@ -6,7 +6,7 @@ from blasfacade._jobs.records cimport MAX_AXES, Index, Matrix, Scalar, View
 
 cdef extern from "_arrays/operand.h":
     enum:
-        HOST, RECORDED_HOST
+        HOST, RECORDED_HOST, RECORDED_GPU
         AT_ONCE, KEEP_UNTIL_DONE, WAIT_UNTIL_DONE
 
     ctypedef struct Marks:

@@ -5,8 +5,8 @@
 
 #include "layout.h"
 
-/* A GPU has its own number. While a function is recorded, its arrays are on the second. */
-enum { HOST = -1, RECORDED_HOST = -2 };
+/* A GPU has its own number. While a function is recorded, its arrays are on one of the last two. */
+enum { HOST = -1, RECORDED_HOST = -2, RECORDED_GPU = 1 << 30 };
 
 /* How a call on a GPU lets go of an array whose owner's stream it cannot know. */
 enum { AT_ONCE, KEEP_UNTIL_DONE, WAIT_UNTIL_DONE };

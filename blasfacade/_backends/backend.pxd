@@ -34,7 +34,9 @@ cdef class Flag:
 cdef class Tape:
     cdef bytes steps
     cdef int buffers
-    cdef Index number_bytes
+    cdef Index number_bytes, launches  # a group of steps is one launch
+    cdef bint has_loops, has_callbacks
+    cdef object graphs  # the back end's own
 
 
 @cython.no_gc

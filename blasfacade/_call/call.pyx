@@ -79,7 +79,7 @@ cdef Backend backend_of(const Operand *operand):
     """On the current stream of its library."""
     if operand.device == HOST:
         return HOST_BACKEND
-    if operand.device == RECORDED_HOST:
+    if operand.device == RECORDED_HOST or operand.device == RECORDED_GPU:
         return <Backend>stream_of(operand)
     return backend_on(operand.device).on_stream(stream_of(operand))
 

@@ -27,10 +27,11 @@ cdef int by_lowest_address(const void *first, const void *second) noexcept nogil
 cdef class Arguments:
     cdef readonly list arrays, floats  # the arrays that the call makes follow its own
     cdef readonly list overlaps  # (i, j, the bytes from i to j, whether they are one object)
-    cdef int device
+    cdef readonly int device
     cdef list others, owners
     cdef Operand *operands
     cdef Py_ssize_t count
+    cdef int release
 
     def __dealloc__(self):
         PyMem_Free(self.operands)
@@ -80,7 +81,7 @@ cdef class Arguments:
                 )
             if operand.dtype == OTHER_DTYPE:
                 self.others.append(dtype_name(operand))
-            self.device = operand.device
+            self.device, self.release = operand.device, max(self.release, operand.marks.release)
         return self.find_overlaps()
 
     cdef int find_overlaps(self) except -1:
@@ -116,8 +117,8 @@ cdef class Arguments:
             each = &self.operands[i]
             words[0] = <Index>each.library
             words[1] = (
-                each.ndim << 16 | kind_of(each) << 8 | each.marks.read_only << 4
-                | <Index>each.data & each.itemsize - 1 & 15
+                <Index>(each.device + 1) << 32 | each.ndim << 16 | kind_of(each) << 8
+                | each.marks.read_only << 4 | <Index>each.data & each.itemsize - 1 & 15
             )
             for axis in range(each.ndim):
                 words[2 + 2 * axis], words[3 + 2 * axis] = each.shape[axis], each.strides[axis]
@@ -154,6 +155,27 @@ cdef class Arguments:
         made.marks.is_new = True
         library.describe(&made)
         return made.data
+
+    cdef Backend find_backend(self):
+        """On the arrays' streams, as for a plain call."""
+        cdef Py_ssize_t i
+        if self.device == HOST:
+            return backend_on(HOST)
+        backend = backend_of(self.operands)
+        for i in range(1, self.count):
+            if self.operands[i].library != self.operands[0].library:
+                library = <Library>self.operands[i].library
+                backend = backend.shared_with(library.stream(self.device))
+        return backend
+
+    cdef int hand_back(self, Backend backend) except -1:
+        """Let the arrays' owners go on after what has been queued."""
+        backend.release()
+        if self.release == AT_ONCE or backend.is_capturing():
+            return 0
+        if self.release == WAIT_UNTIL_DONE:
+            return backend.synchronize()
+        return backend.keep_alive(self.owners + self.arrays)
 
 
 cdef str ARGUMENT = "jit: an argument"

@@ -67,7 +67,8 @@ def take_call(recording: Recording, routine: Any, values: list[Any], named: dict
         index = Value(recording, result._place, int)
         index._bounds = 0, given["x"]._place.size - 1
         return index
-    return Value(recording, result._place, result._place.dtype.type)
+    library = None if recording.is_on_cpu else result._library
+    return Value(recording, result._place, result._place.dtype.type, library)
 
 
 def _has_unknown_index(argument: Any) -> bool:

@@ -1,7 +1,14 @@
 # Finding the neighbours that can run as one, and laying the steps out as a tape.
 
 cdef enum:
-    MIN_CHAIN_BYTES = 1 << 20  # of a vector: shorter ones stay in the cache without help
+    # Of a vector. On a GPU one block takes so many sooner than a launch of its own would.
+    MAX_SHORT_BYTES = 32 << 10
+    # On a CPU, shorter ones stay in the cache without help.
+    MIN_CPU_CHAIN_BYTES = 1 << 20
+    # A kernel takes about a second to compile, so only what runs this often gets its own.
+    HOT_WEIGHT = 16
+    MAX_HOT_KERNELS = 8
+    MAX_INT = 0x7ff00000  # that kernel counts lengths and strides in 32 bits
 
 
 cdef Index bytes_in(const Step *step) noexcept:
@@ -14,7 +21,40 @@ cdef Index bytes_in(const Step *step) noexcept:
         return 0
     if step.kind == REDUCTION and step.reduction.op > IAMIN or lead_of(step).cols > 1:
         return 0
-    return lead_of(step).rows * item_size(lead_of(step).dtype)
+    cdef Index size = item_size(lead_of(step).dtype)
+    cdef int place
+    for place in range(step.kind == REDUCTION, VIEW_ROLES):
+        vector = used_by(step, place)
+        if max(vector.rows, magnitude(vector.row_step) * size) > MAX_INT:
+            return 0
+    return lead_of(step).rows * size
+
+
+cdef bint is_short(const Step *step) noexcept:
+    if step.kind != FORMULA:
+        return 0 < bytes_in(step) <= MAX_SHORT_BYTES
+    cdef const Axis *axis = axes_of(step)
+    return step.axes == 0 or step.axes == 1 and axis.length * 8 <= MAX_SHORT_BYTES and (
+        max(magnitude(axis.strides[0]), magnitude(axis.strides[1])) <= MAX_INT
+    )
+
+
+cdef Index count_group(list steps, Index first) except -1:
+    """A block runs its members one after another, so they may overlap in any way."""
+    cdef Index count = 0
+    cdef int dtype = OTHER_DTYPE
+    cdef const Step *step
+    while count < MAX_GROUP:
+        step = step_in(steps[first + count])
+        if not is_short(step):
+            break
+        if step.kind != FORMULA:
+            if dtype != OTHER_DTYPE and dtype != lead_of(step).dtype:
+                break
+            dtype = lead_of(step).dtype
+        count += 1
+    # A lone vector has a quicker kernel of its own.
+    return 0 if count == 1 and dtype != OTHER_DTYPE else count
 
 
 cdef View used_by(const Step *step, int place) noexcept:
@@ -63,13 +103,13 @@ cdef bint may_follow(const Step *earlier, const Step *later) noexcept:
     return True
 
 
-cdef Index count_chain(list steps, Index first) except -1:
+cdef Index count_chain(list steps, Index first, Index least_bytes) except -1:
     cdef const Step *head = step_in(steps[first])
     cdef const Step *step
     cdef Index k, count = 0
     while count < MAX_CHAIN:
         step = step_in(steps[first + count])
-        if bytes_in(step) < MIN_CHAIN_BYTES or step.kind == REDUCTION and step.reduction.op > ASUM:
+        if bytes_in(step) < least_bytes or step.kind == REDUCTION and step.reduction.op > ASUM:
             break
         if lead_of(step).rows != lead_of(head).rows or lead_of(step).dtype != lead_of(head).dtype:
             break
@@ -83,21 +123,39 @@ cdef Index count_chain(list steps, Index first) except -1:
 cdef Tape make_tape(Recorder recorder):
     cdef Tape tape = Tape.__new__(Tape)
     cdef list steps = recorder.steps + [stored_control(STOP, 0, 0)], laid = [], loops = []
+    cdef bint on_gpu = recorder.device != HOST
     cdef Index first = 0, count, at = 0
+    cdef int kind
     cdef Step *step
+    weights, headers = collections.Counter(), []
     while first < len(steps):
-        count = count_chain(steps, first)
+        kind, count = GROUP, count_group(steps, first) if on_gpu else 0
+        if not count:
+            kind = CHAIN
+            count = count_chain(steps, first, MAX_SHORT_BYTES if on_gpu else MIN_CPU_CHAIN_BYTES)
         unit = steps[first : first + max(count, 1)]
         first += len(unit)
         step = step_in(unit[0])
         if count:
-            unit.insert(0, stored_control(CHAIN, 0, count))
+            codes = tuple([code_of(step_in(each)) for each in unit])
+            weights[codes] += HOT_WEIGHT if loops or kind == CHAIN else 1
+            unit.insert(0, stored_control(kind, 0, count))
+            headers.append((codes, unit[0]))
         elif step.kind == ENTER:
             loops.append((at, unit[0]))
         elif step.kind == REPEAT:
             start, enter = loops.pop()
             step_in(enter).control.jump, step.control.jump = at - start, start - at
+            tape.has_loops = True
+        elif step.kind == CALLBACK:
+            for _, enter in loops:
+                step_in(enter).control.calls_back = True
+            tape.has_callbacks = True
+        tape.launches += step.kind != STOP
         laid += unit
         at += sum(map(len, unit))
+    hot = {codes for codes, weight in weights.most_common(MAX_HOT_KERNELS) if weight >= HOT_WEIGHT}
+    for codes, header in headers:
+        step_in(header).control.is_hot = codes in hot
     tape.steps, tape.number_bytes = b"".join(laid), recorder.number_bytes
     return tape

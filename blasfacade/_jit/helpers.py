@@ -16,7 +16,7 @@ from blasfacade._jit.recording import Recording
 from blasfacade._jit.results import holds_traced, recipe_for
 from blasfacade._jit.scalars import filled, library_name, on_device_of, read_scalar
 from blasfacade._jit.standins import StandIn, assign, library_of_new, over
-from blasfacade._jit.values import Traced, Value, as_operand, place_of
+from blasfacade._jit.values import Traced, Value, as_operand, library_among, place_of
 from blasfacade._jit.variables import Variables
 from blasfacade._types import Scalar
 
@@ -40,7 +40,7 @@ def zeros_like(
     chosen = _read_dtype(dtype, x._place.kind & CODES.DTYPE_BITS, x)
     model = x if isinstance(x, StandIn) else over(recording, x._place)
     if isinstance(x, Value) and x._library is not None:
-        model._library = library_of_new(x._library)
+        model._library = library_of_new(recording, x._library)
     made = model._empty(sizes, CODE_OF[chosen])
     flat = made._place.moved(0, [made._place.size], [chosen.itemsize])
     assign(over(recording, flat), 0)
@@ -101,7 +101,8 @@ def _record_choice(recording: Recording, operands: Sequence[Any], types: Sequenc
     test = place_of(recording, operands[0], np.dtype(types[0]))
     choices = [place_of(recording, each, dtype) for each in operands[1:]]
     place = recording.compute(CODES.SELECT, CODES.REALS, dtype, test, *choices)
-    return Value(recording, place, dtype.type)
+    library = None if recording.is_on_cpu else library_among(operands)
+    return Value(recording, place, dtype.type, library)
 
 
 def callback(function: Callable[..., object], *arguments: Any) -> None:
@@ -128,6 +129,7 @@ def callback(function: Callable[..., object], *arguments: Any) -> None:
 
     recording.recorder.add_control(CODES.CALLBACK, 0, len(recording.callbacks))
     recording.callbacks.append(call_back)
+    recording.uncapturable = "a callback"
 
 
 def _require_independent(recording: Recording, function: Any, arguments: Sequence[Any]) -> None:

@@ -37,7 +37,7 @@ def while_loop(condition: Function, body: Function, state: Any, *, max_steps: in
         if not read_scalar("while_loop: the condition", condition(state))[0] or steps == max_steps:
             break
         items, steps = [*map(_own, _items_of(body(state), model))], steps + 1
-    # The whole state comes back on the GPU if any of it does.
+    # As under `jit`, the whole state comes back on the GPU if any of it does.
     like = next((each for each in items if not isinstance(each, np.generic)), None)
     if like is not None:
         items = [filled(like, (), x.dtype, x) if isinstance(x, np.generic) else x for x in items]
@@ -84,6 +84,7 @@ class _Loop:
             for (x, _), dtype in zip(operands, dtypes, strict=True)
         ]
         mark, tried = recording.recorder.mark(), []
+        recording.uncapturable = "a loop"
         while dtypes not in tried:
             slots = [self._start(*each) for each in zip(starts, dtypes, strict=True)]
             tried.append(dtypes)

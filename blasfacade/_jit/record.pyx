@@ -12,6 +12,7 @@ from libc.string cimport memset
 from blasfacade._arrays.libraries cimport *
 from blasfacade._backends.backend cimport *
 from blasfacade._call.call cimport (
+    backend_of,
     backend_on,
     overlap,
     overlaps_itself,
@@ -22,6 +23,7 @@ from blasfacade._jit.tape cimport *
 from blasfacade._jobs.records cimport *
 
 import bisect
+import collections
 import functools
 import sys
 import types
@@ -53,24 +55,30 @@ cdef class Record:
     cdef Index arena_bytes, last_used
     cdef list made, written, callbacks
     cdef object result
+    cdef str uncapturable
 
-    def __init__(self, Recorder recorder, made, written, callbacks, result):
+    def __init__(self, Recorder recorder, made, written, callbacks, result, uncapturable):
         """`made` says of each array that a call makes: its buffer, the argument whose library it
         has, its shape, its dtype, and whether it is in Fortran order."""
         self.made = [
             (like, np.array(shape, np.int64).tobytes(), *rest) for _, like, shape, *rest in made
         ]
         self.written, self.callbacks, self.result = written, callbacks, result
-        self.residues = recorder.residues
+        self.uncapturable, self.residues = uncapturable, recorder.residues
         self.arena_bytes = place_buffers(recorder, [each[0] for each in made])
         self.tape = make_tape(recorder)
         self.tape.buffers = FIRST_ARRAY + len(recorder.residues) + len(made)
         self.constants, self.prologue = bytes(recorder.constants), b"".join(recorder.prologue)
 
     cdef object run(self, Arguments given):
-        cdef Backend backend = backend_on(HOST)
+        cdef Backend backend = given.find_backend()
         cdef Scratch arena
         cdef Index i, at = 0
+        if self.uncapturable is not None and backend.is_capturing():
+            raise ArgumentError(
+                f"jit: a function with {self.uncapturable} cannot be captured in a CUDA graph; "
+                "call it outside the capture"
+            )
         table = PyBytes_FromStringAndSize(NULL, self.tape.buffers * sizeof(Index))
         cdef Index *shifts = <Index *>PyBytes_AS_STRING(table)
         shifts[<int>NO_BUFFER] = shifts[<int>ARENA] = 0
@@ -93,11 +101,13 @@ cdef class Record:
         cdef const Step *step
         while True:
             at = backend.replay(self.tape, at, shifts)
+            given.hand_back(backend)
             step = <const Step *>(PyBytes_AS_STRING(self.tape.steps) + at)
             if step.kind == STOP:
                 return None if self.result is None else self.result(given.arrays, numbers)
             self.callbacks[step.control.number](given.arrays, numbers)
             at += step.size
+            backend = given.find_backend()
 
     cdef bytes compute_numbers(self, list floats, Index *shifts):
         """The float arguments, and the values that follow from those alone."""
@@ -141,8 +151,6 @@ cdef class Compiled:
         if recordings_alive and current_recording() is not None:
             return self.function(*values, **keywords)
         cdef Arguments given = read_arguments(values, keywords)
-        if given.device != HOST:
-            return self.function(*values, **keywords)
         key = given.make_key()
         cdef Record record = self.records.get(key)
         if record is None:

@@ -58,6 +58,7 @@ cdef bint may_pass(const Step *formula, const Step *earlier) noexcept:
 @cython.final
 cdef class Recorder(Backend):
     cdef Backend real
+    cdef readonly int device
     cdef list steps, prologue  # the second computes on the host, before a replay
     cdef list sizes  # of each buffer
     cdef dict on_host  # the address of each piece of scratch that a host number stands in for
@@ -66,9 +67,9 @@ cdef class Recorder(Backend):
     cdef bytes residues
     cdef Index number_bytes, floor  # no step is put before that one
 
-    def __init__(self, bytes residues):
+    def __init__(self, int device, bytes residues):
         """Each argument's data lies its residue past the origin of its buffer."""
-        self.real, self.residues = backend_on(HOST), residues
+        self.real, self.device, self.residues = backend_on(device), device, residues
         self.steps, self.prologue, self.on_host, self.constants = [], [], {}, bytearray()
         self.conversions = {}
         self.sizes = [0] * (FIRST_ARRAY + len(residues))
@@ -184,7 +185,7 @@ cdef int read_place(Operand *operand, place) except -1:
 cdef Operand *measured(Operand *operand, place) except NULL:
     start_operand(operand, NULL, NULL, NULL)
     read_place(operand, place)
-    operand.device = RECORDED_HOST
+    operand.device = RECORDED_GPU
     measure(operand)
     return operand
 
@@ -204,7 +205,7 @@ cdef class StandInLibrary(Library):
     cdef object describe(self, Operand *operand):
         stand_in = <object>operand.array
         read_place(operand, stand_in._use())
-        operand.device = RECORDED_HOST
+        operand.device = RECORDED_HOST if RECORDING.get().is_on_cpu else RECORDED_GPU
 
     cdef object empty(self, const Operand *like, int ndim, const Index *shape, int dtype,
                       bint fortran):

@@ -68,8 +68,8 @@ class Element:
 class Recording:
     take_call: Callable[[Any, list[Any], dict[str, Any]], Any]
 
-    def __init__(self, recorder: Recorder, arguments: int) -> None:
-        self.recorder = recorder
+    def __init__(self, recorder: Recorder, is_on_cpu: bool, arguments: int, usual: Library) -> None:
+        self.recorder, self.is_on_cpu, self.usual_library = recorder, is_on_cpu, usual
         self.scope = self.outermost = Scope(self)
         self.diverts_calls = True
         self.used_elements: list[Element] = []
@@ -77,6 +77,7 @@ class Recording:
         self.roots: list[Any] = []  # the function and its real arguments
         self.older: set[int] | None = None  # the ids of all that those can reach
         self.callback_variables: Any = None
+        self.uncapturable: str | None = None
         self.made: dict[Buffer, tuple[int, Library]] = {}
         self._arguments = arguments
         self._host = Buffer(is_on_host=True)

@@ -78,14 +78,16 @@ def _for_value(recording: Recording, value: Value, is_result: bool) -> Recipe:
         return lambda arrays, numbers: kind(np.frombuffer(numbers, dtype, 1, offset)[0])
     if place.buffer.whole != place or place.buffer.writes:
         place = recording.converted(place, dtype)
-    position = recording.position_of(place.buffer, library or NUMPY)
+    usual = NUMPY if recording.is_on_cpu else recording.usual_library
+    position = recording.position_of(place.buffer, library or usual)
     if kind in WEAK_TYPES:
+        if not recording.is_on_cpu:
+            recording.uncapturable = "an index for the host"
         return lambda arrays, numbers: arrays[position].item()
     if library is None:
         return lambda arrays, numbers: arrays[position][()]
     if is_result:
         return lambda arrays, numbers: arrays[position]
     # The callback may keep it, and a loop would overwrite it.
-    return lambda arrays, numbers: (
-        arrays[position].clone() if library.name == "torch" else arrays[position].copy()
-    )
+    copy = "clone" if library.name == "torch" else "copy"
+    return lambda arrays, numbers: getattr(arrays[position], copy)()

@@ -126,7 +126,7 @@ class StandIn(Traced):
                 f"bf.geam and the like, or {WAY_OUT}"
             )
         place = self._place if self._unknown is None else gather(self)._place
-        library = None if self._library.has_snapshots else library_of_new(self._library)
+        library = None if self._library.has_snapshots else library_of_new(recording, self._library)
         return Value(recording, place, place.dtype.type, library)
 
     def _take_result(self, result: Value) -> "StandIn":
@@ -146,7 +146,7 @@ class StandIn(Traced):
 
     def _empty(self, shape: Shape, code: int, fortran: bool = False) -> "StandIn":
         recording = self._scope.require_open()
-        library = library_of_new(self._library)
+        library = library_of_new(recording, self._library)
         place = recording.temporary(shape, DTYPES[code], fortran)
         return StandIn(recording, place, library, dtype_in(library, DTYPES[code]))
 
@@ -157,13 +157,15 @@ class StandIn(Traced):
 register_stand_in(StandIn)
 
 
-def library_of_new(library: Library) -> Library:
-    return NUMPY if library.name == "dlpack" else library
+def library_of_new(recording: Recording, library: Library) -> Library:
+    if library.name != "dlpack":
+        return library
+    return NUMPY if recording.is_on_cpu else Library("cupy", library.like)
 
 
 def over(recording: Recording, place: Place) -> StandIn:
     """For handing a place to a routine."""
-    return StandIn(recording, place, NUMPY, place.dtype)
+    return StandIn(recording, place, recording.usual_library, place.dtype)
 
 
 def gather(view: StandIn) -> StandIn:

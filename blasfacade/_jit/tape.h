@@ -25,15 +25,18 @@ enum {
     ENTER = CUSTOM + 1, /* goes on past the loop's REPEAT unless `condition` holds */
     REPEAT,             /* goes back to the step after the loop's ENTER if it holds */
     CALLBACK,           /* hands over to the Python function `number` */
-    CHAIN,              /* the next `number` steps can take their long vectors piece by piece */
+    GROUP,              /* the next `number` steps are short enough for one block of a GPU */
+    CHAIN,              /* or they are long, and can take their vectors piece by piece together */
     STOP
 };
-enum { MAX_CHAIN = 8 };
+enum { MAX_GROUP = 24, MAX_CHAIN = 8 };
 
 typedef struct {
     char *condition; /* a boolean */
     Index jump;      /* in bytes, from this step */
     int number;
+    int calls_back; /* of a loop */
+    int is_hot;     /* of a group: it is worth a kernel of its own */
 } Control;
 
 /* Only as much of it exists as its kind needs. A batch follows, an axis at a time. */
@@ -68,7 +71,7 @@ static const struct { short size, count, addresses[6]; } CONTENTS[STOP + 1] = {
                                          AT(Formula, cells[2]), AT(Formula, cells[3])}},
     [TRANSFER] = {sizeof(Transfer), 2, {AT(Transfer, target), AT(Transfer, source)}},
     [ENTER] = {sizeof(Control), 1}, [REPEAT] = {sizeof(Control), 1},
-    [CALLBACK] = {sizeof(Control)}, [CHAIN] = {sizeof(Control)},
+    [CALLBACK] = {sizeof(Control)}, [GROUP] = {sizeof(Control)}, [CHAIN] = {sizeof(Control)},
 };
 #undef AT
 
@@ -148,18 +151,42 @@ HOT void load_job(Job *job, const Step *step, const Index *shifts) {
     }
 }
 
-/* Reads those factors of a loaded job that are one number, as a plain call would have.
+/* Reads those factors of a loaded job that are one number on the host, as a plain call would have.
    False if nothing is left to do. */
-HOT int settle_factors(Job *job) {
-    if (job->kind == REDUCTION) read_factor(&job->reduction.addend, job->reduction.dtype);
+HOT int settle_factors(Job *job, const Step *step, int is_all_on_host) {
+    if (job->kind == REDUCTION && (is_all_on_host || is_on_host(step->reduction.addend.device)))
+        read_factor(&job->reduction.addend, job->reduction.dtype);
     if (job->kind == REDUCTION || job->kind > UPDATE) return 1;
     const int dtype = job->kind == MAP       ? job->map.dtype
                       : job->kind == PRODUCT ? job->product.dtype
                                              : job->update.dtype;
     for (int role = FIRST_FACTOR; role < ROLES; role++)
-        if (!moves(&job->batch, role))
+        if ((is_all_on_host || is_on_host(*address_at(step, role))) && !moves(&job->batch, role))
             read_factor(factor_in(job, role), dtype);
     return has_work(job);
+}
+
+/* A formula for a GPU, which takes the host's numbers along. */
+static inline void carry_operands(Formula *job, const Step *step) {
+    for (int place = 1; place < 4; place++)
+        if (job->cells[place] && is_on_host(step->formula.cells[place])) {
+            job->given[place - 1] = load_parts(job->cells[place], job->kinds[place]);
+            job->cells[place] = 0;
+        }
+}
+
+/* All that decides the instructions for a member of a group. From the lowest byte up: the kind, the
+   op, then of a formula its domain, whether it is a batch, and its kinds. */
+static inline unsigned long long code_of(const Step *step) {
+    if (step->kind == MAP)
+        return MAP | step->map.op << 8 | step->map.x.conj << 16 | step->map.y.conj << 24;
+    if (step->kind == REDUCTION)
+        return REDUCTION | step->reduction.op << 8 | step->reduction.x.conj << 16 |
+               step->reduction.y.conj << 24;
+    unsigned long long code = FORMULA | step->formula.op << 8 | step->formula.domain << 16;
+    for (int place = 0; place < 4; place++)
+        code |= (unsigned long long)step->formula.kinds[place] << (32 + 8 * place);
+    return code | step->axes << 24;
 }
 
 /* The vector that gives a map or a reduction its length and dtype. */

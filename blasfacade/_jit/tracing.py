@@ -22,7 +22,7 @@ from blasfacade._jit.record import (
 from blasfacade._jit.recording import NUMPY, Library, Recipe, Recording
 from blasfacade._jit.results import rebuilt, recipe_for
 from blasfacade._jit.scalars import library_name
-from blasfacade._jit.standins import StandIn
+from blasfacade._jit.standins import StandIn, library_of_new
 from blasfacade._jit.values import Value
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -34,8 +34,7 @@ def jit(function: Function) -> Function:
 
     The function gets stand-ins for its arrays, and reductions give it values that are known only
     at replay. It gives the same results as without the decorator, up to rounding, or raises before
-    anything is written. Other Python in it runs only while it is recorded. On GPU arrays it runs
-    as it would undecorated.
+    anything is written. Other Python in it runs only while it is recorded.
     """
     if not callable(function):
         raise ArgumentError(f"jit: {function!r} cannot be called, but a function is needed")
@@ -46,12 +45,13 @@ def _record(
     function: Callable[..., Any], values: Sequence[Any], named: dict[str, Any], given: Arguments
 ) -> Record:
     layouts = [given.layout_of(number) for number in range(len(given.arrays))]
-    recorder = Recorder(bytes(layout[0] % WIDEST_ITEM for layout in layouts))
+    recorder = Recorder(given.device, bytes(layout[0] % WIDEST_ITEM for layout in layouts))
     libraries = [
         NUMPY if library_name(array) == "numpy" else Library(library_name(array), number)
         for number, array in enumerate(given.arrays)
     ]
-    recording = Recording(recorder, len(layouts))
+    recording = Recording(recorder, given.device == CODES.HOST, len(layouts), NUMPY)
+    recording.usual_library = library_of_new(recording, [*libraries, NUMPY][0])
     recording.take_call = functools.partial(take_call, recording)
 
     leaders = _find_leaders(given)
@@ -90,7 +90,9 @@ def _record(
         recording.outermost.is_open, recording.roots, recording.callback_variables = False, [], None
     written = [number for number, each in enumerate(stand_ins) if _may_be_written(each)]
     made_arrays = [_describe(buffer, library) for buffer, (_, library) in recording.made.items()]
-    return Record(recorder, made_arrays, written, recording.callbacks, recipe)
+    return Record(
+        recorder, made_arrays, written, recording.callbacks, recipe, recording.uncapturable
+    )
 
 
 def _find_leaders(given: Arguments) -> list[int]:

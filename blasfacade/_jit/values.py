@@ -170,6 +170,8 @@ class Value(Traced):
     def __init__(
         self, recording: Recording, place: Place, kind: type, library: Library | None = None
     ) -> None:
+        if not (recording.is_on_cpu or place.buffer.is_on_host or kind in WEAK_TYPES):
+            library = library or recording.usual_library
         self._scope, self._place, self._type, self._library = recording.scope, place, kind, library
         self._bounds: tuple[int, int] | None = None  # of an index
         self._element: Element | None = None

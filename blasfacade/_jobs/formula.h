@@ -1,9 +1,12 @@
-/* What a Formula computes. Floats are computed in double precision, and rounded once. */
+/* What a Formula computes, on the host or in a kernel. Floats are computed in double precision, and
+   rounded once when they are stored. */
 #ifndef BLASFACADE_FORMULA_H
 #define BLASFACADE_FORMULA_H
 #include "number.h"
 
+#ifndef __CUDACC_RTC__
 #include <math.h>
+#endif
 
 NUMERIC Quantity complex_product(Quantity a, Quantity b) {
     return complex_number(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);

@@ -1,10 +1,17 @@
-/* Loading and storing one number of any dtype. */
+/* Loading and storing one number of any dtype, on the host or in a kernel. */
 #ifndef BLASFACADE_NUMBER_H
 #define BLASFACADE_NUMBER_H
 #include "records.h"
 
+#ifdef __CUDACC_RTC__
+#define NUMERIC __forceinline__
+#define MAY_ALIAS
+#define NOT_UNROLLED _Pragma("unroll 1")
+#else
 #define NUMERIC static inline __attribute__((always_inline))
 #define MAY_ALIAS __attribute__((may_alias))
+#define NOT_UNROLLED
+#endif
 
 /* An integer or a boolean is in `whole`, and in `re` as nearly as a double can have it. */
 typedef struct {
@@ -49,7 +56,7 @@ NUMERIC unsigned long long load_part(const char *data, int kind) {
     if (size == 1) return *(const unsigned char *)data;
     if (size > 2 && !(kind & (SWAPPED | UNALIGNED)))
         return size == 8 ? *(const Bits64 *)data : *(const Bits32 *)data;
-    for (int i = 0; i < size; i++)
+    NOT_UNROLLED for (int i = 0; i < size; i++)
         bits = bits << 8 | (unsigned char)data[kind & SWAPPED ? i : size - 1 - i];
     return bits;
 }
@@ -58,7 +65,7 @@ NUMERIC void store_part(char *data, int kind, unsigned long long bits) {
     const int size = part_size(kind);
     if (size == 1) *data = bits;
     else if (size == 2 || kind & (SWAPPED | UNALIGNED))
-        for (int i = 0; i < size; i++)
+        NOT_UNROLLED for (int i = 0; i < size; i++)
             data[kind & SWAPPED ? size - 1 - i : i] = bits >> 8 * i;
     else if (size == 8) *(Bits64 *)data = bits;
     else *(Bits32 *)data = bits;

@@ -14,6 +14,7 @@ NAMES = CPU + GPU
 # Other people's GPUs, as changes to this one's profile. Tests take these only by asking for them.
 PROFILES = {
     "cupy_unmeasured": {"capability": 120, "has_pools": False, "cublas": (13, 6, 0)},
+    "cupy_no_loops": {"has_loops": False},  # a driver without conditional nodes
     "cupy_slow_memory": {"bandwidth": 3e12},
     "cupy_fast_memory": {"bandwidth": 5e12},
     "cupy_ptx": {"architecture": 77},  # NVRTC does not know it, so it makes PTX for an older one

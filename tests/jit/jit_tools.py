@@ -1,4 +1,8 @@
-"""What the tests of `jit` share."""
+"""What the tests of `jit` share.
+
+On a GPU, each distinct chain, and each distinct run of small steps in a loop, compiles a kernel. So
+tests share their loops where they can, and do their reference arithmetic in NumPy.
+"""
 
 import numpy as np
 from harness import on
@@ -6,10 +10,12 @@ from harness.backends import CPU
 
 import blasfacade as bf
 
-RECORDABLE = CPU
+LIBRARIES = ("numpy", "torch_cpu", "cupy", "torch_cuda")
+RECORDABLE = (*CPU, "cupy", "cupy_vendor", "torch_cuda")
+OLDER_GPUS = ("cupy_unmeasured", "cupy_no_loops")
 
-every_library = on("numpy", "torch_cpu")
-every_device = on("numpy", "torch_cpu", "cupy", "torch_cuda")
+every_library = on(*LIBRARIES)
+every_replayer = on(*LIBRARIES, *OLDER_GPUS)
 
 
 def fetch(backend, thing):

@@ -12,7 +12,8 @@ from jit_tools import RECORDABLE
 import blasfacade as bf
 
 # Cases per routine and dtype.
-CASES = {"numpy": 8, "numpy_vendor": 3, "torch_cpu": 3}
+CASES = {"numpy": 8, "numpy_vendor": 3, "torch_cpu": 3, "cupy": 4}
+FACTORS = ("alpha", "beta", "c", "s", "sb")
 
 
 def in_a_loop(routine, is_new=False):
@@ -52,21 +53,45 @@ def looped(arena, routine):
     return int(returned) if is_index else returned  # a loop's state is no Python number
 
 
+def choices_for(backend, name, runner, is_batch=False):
+    if not backend.on_device:
+        return {}
+    # No 0-d array on the host, since the arrays of a function are on one device.
+    sources = ["python", "numpy", "device"] + ["array"] * 2 * is_batch
+    pinned = {f"{key}_from": sources for key in FACTORS} | {"param_from": ["list", "device"]}
+    if runner is looped:
+        # Conversions and short vectors would compile a kernel for each case.
+        pinned |= {f"{key}_type": "same" for key in FACTORS} | {"param_from": "device"}
+        pinned |= {"views": "direct", "alpha": "any", "m": [7, 40], "n": [6, 33], "k": [3, 9]}
+        pinned |= {"out": "offset"} if "out" in ROUTINES[name].defaults else {}
+        if not {"a", "ab", "ap"} & {*ROUTINES[name].positional} and "iam" not in name:
+            pinned["x"] = "C_block"
+    return pinned
+
+
+def dtypes_for(backend, name):
+    """Each dtype has its own kernels, and recording treats them alike."""
+    return ROUTINES[name].dtypes[-1::-2] if backend.on_device else DTYPES
+
+
 both_ways = pytest.mark.parametrize("runner", [bare, looped])
 
 
-@on(*RECORDABLE)
+@on(*RECORDABLE, "cupy_unmeasured")
 @both_ways
 @pytest.mark.parametrize("name", ROUTINES)
 def test_conforms_when_recorded(backend, name, runner):
-    check_sample(backend, name, DTYPES, CASES[backend.name], runner)
+    count, pinned = CASES.get(backend.name, 2), choices_for(backend, name, runner)
+    check_sample(backend, name, dtypes_for(backend, name), count, runner, **pinned)
 
 
-@on("numpy", "torch_cpu")
+@on("numpy", "torch_cpu", "cupy", "cupy_vendor")
 @both_ways
 @pytest.mark.parametrize("name", BATCHED)
 def test_batches_conform_when_recorded(backend, name, runner):
-    check_sample(backend, name, DTYPES, 1 + (backend.name != "torch_cpu"), runner, axes=AXES)
+    dtypes = dtypes_for(backend, name)[: 1 if backend.on_device else None]
+    count, pinned = 1 + (backend.name != "torch_cpu"), choices_for(backend, name, runner, True)
+    check_sample(backend, name, dtypes, count, runner, axes=AXES, **pinned)
 
 
 SYSTEMS = {
@@ -78,14 +103,15 @@ SYSTEMS = {
 }
 
 
-@on(*RECORDABLE)
+@on(*RECORDABLE, "cupy_unmeasured")
 @pytest.mark.parametrize("wrap", [functools.partial, in_a_loop], ids=["bare", "looped"])
 @pytest.mark.parametrize("name", SYSTEMS)
 def test_systems_conform_when_recorded(backend, name, wrap, monkeypatch):
     monkeypatch.setattr(bf, name, bf.jit(wrap(getattr(bf, name))))
     cases = [(5, (7,), "C"), (33, (), "F_block"), (70, (2,), "C_stepped")]
-    cases.append((40, (2, 3), "conj" if backend.name == "torch_cpu" else "swapped"))
-    for dtype in ["float32", "complex128"]:
+    if not backend.on_device:
+        cases.append((40, (2, 3), "conj" if backend.name == "torch_cpu" else "swapped"))
+    for dtype in ["complex128"] if backend.on_device else ["float32", "complex128"]:
         for n, axes, layout in cases:
             if layout != "conj" or dtype == "complex128":
                 check_system(backend, name, dtype, n, axes, a=layout, **SYSTEMS[name])

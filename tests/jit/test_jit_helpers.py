@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 from harness.tools import assert_close
-from jit_tools import assert_scalar, every_device, fetch, shrink
+from jit_tools import assert_scalar, every_library, every_replayer, fetch, shrink
 from numpy.testing import assert_array_equal
 
 import blasfacade as bf
@@ -15,7 +15,7 @@ def decorate(request):
     return request.param
 
 
-@every_device
+@every_library
 def test_zeros_like(backend, decorate):
     x = backend.ones((3, 2), "float32").T
     for keywords, want in [
@@ -29,7 +29,7 @@ def test_zeros_like(backend, decorate):
         assert_array_equal(backend.numpy(made), want, strict=True)
 
 
-@every_device
+@every_library
 def test_where(backend, decorate):
     choose = decorate(lambda x, limit: bf.where(bf.asum(x) > limit, x[0], 7))
     x = backend.array([2.0, 3])
@@ -51,7 +51,7 @@ def test_where_of_host_numbers(decorate):
         assert type(got) is type(want) and got == want
 
 
-@every_device
+@every_replayer
 def test_a_loop_ends_by_its_condition_or_its_limit(backend, decorate):
     function = decorate(shrink)
     for limit, most, steps in [
@@ -68,7 +68,7 @@ def test_a_loop_ends_by_its_condition_or_its_limit(backend, decorate):
         assert_array_equal(fetch(backend, count), np.int64(steps), strict=True)
 
 
-@every_device
+@every_replayer
 def test_nested_loops_with_state_that_trades_places(backend, decorate):
     @decorate
     def fibonacci(x):
@@ -88,7 +88,7 @@ def test_nested_loops_with_state_that_trades_places(backend, decorate):
     assert_array_equal(backend.numpy(x), [1, 3])
 
 
-@every_device
+@every_library
 def test_state_is_no_view_and_has_the_bodys_dtype(backend, decorate):
     x = backend.array([3, 4], "float32")
     state = decorate(lambda x: bf.while_loop(lambda _: True, lambda _: x[1], 0.0, max_steps=1))(x)
@@ -96,7 +96,7 @@ def test_state_is_no_view_and_has_the_bodys_dtype(backend, decorate):
     assert_scalar(backend, state, np.float32(4))
 
 
-@every_device
+@every_replayer
 def test_callbacks_run_in_order_with_real_arrays(backend, decorate):
     seen = []
 
@@ -122,7 +122,7 @@ def test_callbacks_run_in_order_with_real_arrays(backend, decorate):
         seen.clear()
 
 
-@every_device
+@every_library
 def test_a_callbacks_exception_stops_the_function(backend, decorate):
     def fail():
         raise KeyError("from the callback")

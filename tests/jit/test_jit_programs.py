@@ -7,7 +7,7 @@ import pytest
 from harness import DTYPES, on
 from harness.tools import random, run_python, small_integers
 from jit_programs import ORDER, program
-from jit_tools import RECORDABLE, counted, fetch
+from jit_tools import OLDER_GPUS, RECORDABLE, counted, fetch
 
 import blasfacade as bf
 
@@ -22,6 +22,7 @@ def arguments(memory, seed):
 
 
 def plainly(start, floats, settings):
+    """On NumPy arrays, so that a GPU compiles nothing for the reference."""
     memory = start.copy()
     results = program(*arguments(memory, settings["seed"]), *floats, **settings)
     return [memory, *map(np.asarray, results)]
@@ -72,10 +73,10 @@ def seeds_for(backend, dtype, count):
     return range(first, first + backend.thin(count))
 
 
-@on(*RECORDABLE)
+@on(*RECORDABLE, "cupy_unmeasured")
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_straight_programs(backend, dtype):
-    count = {"numpy": 60}.get(backend.name, 15)
+    count = {"numpy": 60, "cupy": 25}.get(backend.name, 15)
     check_programs(backend, dtype, seeds_for(backend, dtype, count), depth=0)
 
 
@@ -84,6 +85,13 @@ def test_straight_programs(backend, dtype):
 def test_programs_with_loops(backend, dtype):
     count = 60 if backend.name == "numpy" else 15
     check_programs(backend, dtype, seeds_for(backend, dtype, count), depth=3)
+
+
+@on("torch_cpu", "cupy", "torch_cuda", *OLDER_GPUS)
+@pytest.mark.parametrize("dtype, seed", [("float64", 3), ("complex64", 4)])
+def test_chosen_programs_with_loops(backend, dtype, seed):
+    """Few, as on a GPU each compiles kernels. They nest loops, and the first calls back in one."""
+    assert agrees(backend, dtype, seed, depth=2)
 
 
 def assign(target, values):
@@ -133,7 +141,7 @@ def chain(memory, last, links, side):
 
 
 def check_chain(backend, dtype, names, rng):
-    n = (1 << 20) // np.dtype(dtype).itemsize + 37
+    n = ((32 if backend.on_device else 1024) << 10) // np.dtype(dtype).itemsize + 37
     # Two that are apart, then a shifted one, two that interleave, and two reversed ones.
     spans = [(1, n + 1), (2 * n + 1, 3 * n + 1)] * 3 + [(2, n + 2), (0, n)]
     spans += [(1, 2 * n, 2), (2, 2 * n + 1, 2)] + [(n, 0, -1), (2 * n, 0, -2)] * backend.reverses
@@ -153,11 +161,11 @@ def check_chain(backend, dtype, names, rng):
     assert np.allclose(backend.numpy(memory), want, share, 0.01), links
 
 
-@on("numpy", "torch_cpu")
+@on("numpy", "torch_cpu", "cupy", "torch_cuda", "cupy_unmeasured")
 @pytest.mark.parametrize("dtype, names", FIXED_CHAINS, ids=[each[0] for each in FIXED_CHAINS])
 def test_long_vectors_are_joined_only_where_that_is_safe(backend, dtype, names):
     rng = choices.Random(0)
-    for _ in range(backend.thin(25)):
+    for _ in range(backend.thin(60 if backend.on_device else 25)):
         check_chain(backend, dtype, names, rng)
 
 

@@ -11,11 +11,13 @@ import weakref
 import numpy as np
 import pytest
 from harness import on
+from harness.pool import USED_AT_MOST, USED_NOW, pool_bytes, reset_peak
 from harness.tools import assert_close, random
 from jit_tools import (
     assert_scalar,
     counted,
     every_library,
+    every_replayer,
     project,
     projected,
     shrink,
@@ -207,7 +209,7 @@ class Foreign:
         return self.array.__dlpack_device__()
 
 
-@on("numpy")
+@on("numpy", "cupy")
 def test_dlpack_arrays(backend):
     compiled = bf.jit(lambda a, x, y: (project(a, x, y, 2.0), bf.gemv(a, x))[1])
     for seed in range(2):
@@ -230,7 +232,7 @@ def test_jax_arrays_are_inputs_only(monkeypatch):
     assert_array_equal(x, [1, 2])
 
 
-@on("torch_cpu")
+@on("torch_cpu", "torch_cuda")
 def test_each_call_advances_versions_and_checks_autograd(backend, torch):
     compiled, x, y = bf.jit(add), backend.ones(2, float), backend.ones(2, float)
     for _ in range(2):
@@ -246,7 +248,7 @@ def test_each_call_advances_versions_and_checks_autograd(backend, torch):
     assert_array_equal(backend.numpy(y), 7)
 
 
-@every_library
+@every_replayer
 def test_a_record_outlives_its_first_arrays_and_holds_none(backend):
     @bf.jit
     def function(a, x, y, factor):
@@ -278,10 +280,10 @@ def host_bytes(work):
         tracemalloc.stop()
 
 
-@on("numpy")
+@on("numpy", "cupy")
 def test_recordings_and_replays_leave_nothing_behind(backend):
     a, x, y = backend.ones((64, 64), float), backend.ones(64, float), backend.ones(64, float)
-    lasting, rounds = bf.jit(project), 100
+    lasting, rounds = bf.jit(project), 20 if backend.on_device else 100
 
     def work():
         for _ in range(rounds):
@@ -290,10 +292,12 @@ def test_recordings_and_replays_leave_nothing_behind(backend):
             bf.jit(shrink)(y, 1e4).item()
 
     work()
+    used = backend.on_device and pool_bytes(USED_NOW)
     assert host_bytes(work)[0] < 4000 + 200 * rounds  # a record takes thousands of bytes
+    assert not backend.on_device or pool_bytes(USED_NOW) <= used
 
 
-@on("numpy")
+@on("numpy", "cupy")
 def test_temporaries_share_memory_in_a_long_function(backend):
     @bf.jit
     def function(x, y):
@@ -302,6 +306,11 @@ def test_temporaries_share_memory_in_a_long_function(backend):
 
     x, y = backend.ones(256, float), backend.array(np.zeros((256, 256)))
     function(x, y)
-    peak = host_bytes(lambda: function(x, y))[1]
+    if backend.on_device:
+        reset_peak()
+        function(x, y)
+        peak = pool_bytes(USED_AT_MOST) - pool_bytes(USED_NOW)
+    else:
+        peak = host_bytes(lambda: function(x, y))[1]
     assert y.nbytes <= peak <= 8 * y.nbytes
     assert_array_equal(backend.numpy(y), 200)

@@ -225,7 +225,7 @@ def test_an_index_that_may_not_fit_its_target(backend):
     check_refused(backend, bf.ArgumentError, "128 does not fit int8", function)
 
 
-@on("torch_cpu")
+@on("torch_cpu", "cupy")
 def test_an_update_of_what_may_be_a_view_of_another_value(backend):
     def function(a, x):
         same = +x[0]
@@ -294,7 +294,7 @@ def test_a_diagonal_is_as_writable_as_its_librarys(backend):
         assert_array_equal(backend.numpy(a), [[2, 1], [1, 2]])
 
 
-@on("torch_cpu")
+@on("torch_cpu", "torch_cuda")
 def test_pytorchs_functions(backend, torch):
     check_refused(backend, bf.ArgumentError, "bf.callback", lambda a, x: torch.sum(a))
 

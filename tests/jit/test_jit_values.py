@@ -13,7 +13,7 @@ from scipy.linalg import lu_factor
 
 import blasfacade as bf
 
-on_numpy = on("numpy")
+both_devices = on("numpy", "cupy")
 ARITHMETIC = [operator.add, operator.sub, operator.mul, operator.truediv]
 ORDERINGS = [operator.lt, operator.le, operator.gt, operator.ge]
 EQUALITIES = [operator.eq, operator.ne]
@@ -51,7 +51,7 @@ def check_formulas(backend, formulas, pairs, roundings=0):
     assert not wrong, "\n".join(wrong)
 
 
-@on_numpy
+@both_devices
 @pytest.mark.parametrize("kind", [np.float32, np.float64])
 def test_real_arithmetic_is_ieee(backend, kind):
     limits = np.finfo(kind)
@@ -63,7 +63,7 @@ def test_real_arithmetic_is_ieee(backend, kind):
     check_formulas(backend, powers, pairs, roundings=4)
 
 
-@on_numpy
+@both_devices
 @pytest.mark.parametrize("kind", [np.complex64, np.complex128])
 def test_complex_division_and_abs_keep_their_range(backend, kind):
     huge, tiny = np.finfo(kind).max / 16, np.finfo(kind).tiny * 16
@@ -72,7 +72,7 @@ def test_complex_division_and_abs_keep_their_range(backend, kind):
     check_formulas(backend, [operator.truediv, *UNARY, *EQUALITIES], pairs, roundings=4)
 
 
-@on_numpy
+@both_devices
 @pytest.mark.parametrize("first", [*DTYPES, "int8", "uint8", "int32", "int64"])
 def test_promotion(backend, first):
     def sample(dtype, number):
@@ -91,7 +91,7 @@ def test_promotion(backend, first):
     check_formulas(backend, formulas, [(p, p)], roundings=4)
 
 
-@on_numpy
+@both_devices
 @pytest.mark.parametrize("kind", [np.int8, np.uint8, np.int32, np.int64, np.uint64])
 def test_integers_are_exact_and_wrap(backend, kind):
     limits = np.iinfo(kind)
@@ -100,7 +100,7 @@ def test_integers_are_exact_and_wrap(backend, kind):
     check_formulas(backend, formulas, itertools.product(numbers, repeat=2))
 
 
-@on_numpy
+@both_devices
 def test_booleans(backend):
     pairs = itertools.product([np.False_, np.True_], repeat=2)
     check_formulas(backend, BITWISE + EQUALITIES + [operator.add, operator.mul], pairs)
@@ -116,7 +116,7 @@ def test_python_floats_are_weak_and_numpys_are_not(backend):
     assert_scalar(backend, equal, np.True_)
 
 
-@on_numpy
+@both_devices
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_rotg_takes_a_pair_to_its_length(backend, dtype):
     compiled, large = bf.jit(lambda x: bf.rotg(x[0], x[1])), float(np.finfo(dtype).max) ** 0.75
@@ -132,7 +132,7 @@ def test_rotg_takes_a_pair_to_its_length(backend, dtype):
     assert [each.item() for each in compiled(backend.array([0, 0], dtype))] == [1, 0, 0]
 
 
-@on("numpy", "numpy_vendor", "torch_cpu")
+@on("numpy", "numpy_vendor", "torch_cpu", "cupy", "torch_cuda")
 def test_a_value_of_zero_keeps_nans_out(backend):
     @bf.jit
     def by_zero(zeros, nans, ones, y, z):
@@ -144,7 +144,8 @@ def test_a_value_of_zero_keeps_nans_out(backend):
     nans, y, z = np.full((2, 2), np.nan), backend.ones((2, 2), float), backend.array([np.nan] * 2)
     by_zero(backend.array([0.0]), backend.array(nans), backend.ones((2, 2), float), y, z)
     assert_array_equal(backend.numpy(z), [2, 2])
-    assert_array_equal(backend.numpy(y), 1)
+    if not backend.on_device:  # an alpha on a GPU makes no promise about the inputs
+        assert_array_equal(backend.numpy(y), 1)
 
 
 @every_library

@@ -17,6 +17,8 @@ cdef class Kernel:
 cdef class Queue:
     cdef object gpu
     cdef void *stream
+    cdef object lender  # of scratch, for a graph that may not allocate
+    cdef bint is_rehearsal  # kernels are loaded and scratch is counted, but nothing runs
 
     cdef int launch(self, Kernel kernel, int dtype, int variant, Index blocks_x, Index blocks_y,
                     int threads, const void *argument, Index shared_bytes=*) except -1

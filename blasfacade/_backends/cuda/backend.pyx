@@ -1,6 +1,7 @@
 """The CUDA back end: a stream, and the choice between our kernels and cuBLAS."""
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.pythread cimport (
     WAIT_LOCK,
     PyThread_acquire_lock,
@@ -14,12 +15,15 @@ from libc.string cimport memcpy, memset
 
 from blasfacade._backends.backend cimport *
 from blasfacade._backends.vendor.vendor cimport *
+from blasfacade._jit.tape cimport *
 from blasfacade._jobs.records cimport *
 
+import collections
 import ctypes
 import os
 import queue as queues
 import threading
+from pathlib import Path
 
 from blasfacade._backends import open_backend
 from blasfacade._backends.cuda import profiles
@@ -45,6 +49,9 @@ include "plans/skinny.pxi"
 include "plans/solves.pxi"
 include "choice.pxi"
 include "batches.pxi"
+include "../../_jit/cuda/fused.pxi"
+include "../../_jit/cuda/graphs.pxi"
+include "../../_jit/cuda/replay.pxi"
 
 
 @cython.final
@@ -137,6 +144,9 @@ cdef class CudaBackend(Backend):
         if route.way == OWN or route.way == VENDOR:
             return self.run(job, vendor_only, &route)
         return self.run_as_it_lies(job)
+
+    cdef Index replay(self, Tape tape, Index start, const Index *shifts) except -1:
+        return replay_on_gpu(self, tape, start, shifts)
 
     cdef Scratch scratch(self, Index size):
         return self.queue.scratch(size)

@@ -114,7 +114,7 @@ cdef int launch_items(Queue queue, const Job *job) except -1:
     if job.kind == REDUCTION:
         return inspect_cells(queue, job) if works_on_cells(job) else reduce_lines(queue, job)
     if job.kind == FORMULA:
-        return convert_factors(queue, &job.formula, &job.batch)
+        return move_numbers(queue, job)
     if job.kind == SYSTEM and job.system.op in (PERMUTE, SPOIL):
         return amend_columns(queue, job)
     if job.kind == SYSTEM:

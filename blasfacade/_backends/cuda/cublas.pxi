@@ -135,6 +135,8 @@ cdef class Cublas:
         The first few streams keep theirs. In a graph, cuBLAS allocates one only if it needs it.
         """
         cdef Scratch workspace
+        if queue.lender is not None:
+            return queue.scratch(WORKSPACE_BYTES)
         if queue.is_capturing():
             return None
         visit = self.device.enter()
@@ -154,7 +156,7 @@ cdef class Cublas:
         workspace = self.workspace_for(queue, &identity)
         # Always the same for a stream, so that calls which share a workspace never interleave.
         cdef SharedHandle *shared = &self.handles[identity % HANDLES]
-        if launches is not None:
+        if launches is not None and not queue.is_rehearsal:
             launches.append(symbol_of(call.family, call.dtype, call.batch > 1))
         cdef int status, math = PEDANTIC_MATH if is_single(call.dtype) else self.double_math
         cdef Modes modes = Modes(queue.stream, NULL, device_pointers, math)
@@ -164,10 +166,11 @@ cdef class Cublas:
             PyThread_acquire_lock(shared.lock, WAIT_LOCK)
             visit = self.device.enter()
             status = take_modes(shared, modes)
-            status = status or routines[call.family][call.dtype][call.batch > 1](
-                shared.handle, w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10],
-                w[11], w[12], w[13], w[14], w[15], w[16],
-            )
+            if not status and not queue.is_rehearsal:
+                status = routines[call.family][call.dtype][call.batch > 1](
+                    shared.handle, w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9],
+                    w[10], w[11], w[12], w[13], w[14], w[15], w[16],
+                )
             self.device.leave(visit, status)
             PyThread_release_lock(shared.lock)
         if not status:
@@ -233,8 +236,10 @@ cdef void arrange(const BlasCall *call, const void *alpha, const void *beta, W *
 cdef Scratch upload_scalar(Queue queue, Scalar value, int dtype):
     """As a kernel's argument: a captured copy from the host would replay a dead address."""
     cdef Scratch scratch = queue.scratch(item_size(dtype))
-    cdef Conversion job = Conversion(dtype, AnyNumber(NULL, 0, 0, 0, 0), value, scratch.data)
-    run_conversion(queue, &job, NULL)
+    cdef Job job
+    start_assignment(&job, scratch.data, dtype, NULL, dtype)
+    job.formula.given[0] = encode(complex_number(value.re, value.im), dtype)
+    move_numbers(queue, &job)
     return scratch
 
 

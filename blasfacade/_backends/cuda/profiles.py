@@ -16,6 +16,7 @@ class Profile(NamedTuple):
     has_pools: bool
     bandwidth: float  # of its memory, in bytes a second
     cublas: Version | None = None  # None for the one that is installed
+    has_loops: bool = True  # in graphs, if CUDA is new enough
 
     @property
     def name(self) -> str:

@@ -11,10 +11,10 @@ cdef enum:
 # Every kernel declared so far, so that they can all be compiled without a GPU.
 KERNELS = []
 # For tests: while this is a list, the name of each kernel and cuBLAS routine run is appended.
-cdef list launches = None
+cdef object launches = None
 
 
-def record_launches(list names):
+def record_launches(names):
     global launches
     launches = names
 
@@ -93,6 +93,8 @@ cdef class Queue:
             functions[slot] = load_kernel(device, kernel, instance)
         if blocks_x > INT_MAX or blocks_y > 0xffff:
             raise ShapeError(f"the job needs {blocks_x} x {blocks_y} blocks, more than a GPU runs")
+        if self.is_rehearsal:
+            return 0
         if launches is not None:
             launches.append(kernel.names[instance])
         cdef Handle function = <Handle><size_t>functions[slot]
@@ -111,6 +113,8 @@ cdef class Queue:
         return 0
 
     cdef Scratch scratch(self, Index size):
+        if self.lender is not None:
+            return (<Lender>self.lender).lend(size)
         cdef StreamScratch scratch = StreamScratch.__new__(StreamScratch)
         cdef Device device = device_of(self)
         cdef char *data = NULL

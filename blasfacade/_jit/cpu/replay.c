@@ -77,7 +77,7 @@ static APART void read_rotation(Map *job) {
 HOT int load_for_cpu(Job *job, const Step *step, const Index *shifts) {
     load_job(job, step, shifts);
     if (job->kind == MAP && job->map.device_param) read_rotation(&job->map);
-    return settle_factors(job);
+    return settle_factors(job, step, 1);
 }
 
 static APART const Step *run_links(const Step *step, const Index *shifts) {

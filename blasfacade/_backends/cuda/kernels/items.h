@@ -4,7 +4,6 @@
 #include "map.h"
 #include "walk.h"
 #include "reduction.h"
-#include "scalar.h"
 
 enum { BATCH_AXES = 6, GRID_AXES = BATCH_AXES + 2 };
 enum { MAX_FIXED_ORDER = 8 }; /* of the systems that one thread factors, in unrolled loops */
@@ -85,7 +84,7 @@ typedef struct {
         Reduction reduction;
         Product product;
         System system;
-        Conversion conversion;
+        Formula formula;
     };
 } FlatTask;
 

@@ -139,3 +139,27 @@ template <class T> struct State<T, NOT_FINITE> {
         if (zero != 0) *static_cast<int *>(task.result) = 1;
     }
 };
+
+template <class S> INLINE S merged_over_warp(S state) {
+#pragma unroll
+    for (int lanes = WARP / 2; lanes > 0; lanes /= 2) state.merge(state.exchanged(lanes));
+    return state;
+}
+
+// Merges the states of a block into one of `partials`, or without those into the result.
+template <class S> INLINE void conclude(const ReductionTask &task, S state, void *partials) {
+    static_assert(sizeof(S) <= PARTIAL_BYTES);
+    __shared__ S of_warp[MAX_REDUCTION_THREADS / WARP];
+    state = merged_over_warp(state);
+    if (blockDim.x > WARP) {
+        if (threadIdx.x % WARP == 0) of_warp[threadIdx.x / WARP] = state;
+        __syncthreads();
+        if (threadIdx.x >= WARP) return;
+        state = S::empty();
+        if (threadIdx.x < blockDim.x / WARP) state = of_warp[threadIdx.x];
+        state = merged_over_warp(state);
+    }
+    if (threadIdx.x > 0) return;
+    if (partials) static_cast<S *>(partials)[blockIdx.x] = state;
+    else state.finish(task);
+}

@@ -15,7 +15,7 @@ cdef enum:
 
 cdef Kernel MAP_CELLS = Kernel("item_cells.cu", "map_cells")
 cdef Kernel INSPECT_CELLS = Kernel("item_cells.cu", "inspect_cells")
-cdef Kernel CONVERT = Kernel("scalar.cu", "convert_scalar")
+cdef Kernel MOVE_NUMBERS = Kernel("scalar.cu", "move_numbers", dtypes=(FLOAT32,))
 
 
 cdef void add_cells(FlatTask *task, const View *z, const View *a, const View *b, int lead) noexcept:
@@ -55,22 +55,11 @@ cdef int inspect_cells(Queue queue, const Job *job) except -1:
     return launch_flat(queue, INSPECT_CELLS, job.reduction.dtype, &task)
 
 
-cdef int run_conversion(Queue queue, const Conversion *job, const Batch *batch) except -1:
-    """The batch may be NULL."""
+cdef int move_numbers(Queue queue, const Job *job) except -1:
     cdef FlatTask task
-    task.conversion = job[0]
-    start_grid(&task.grid, batch)
-    return launch_flat(queue, CONVERT, job.dtype, &task)
-
-
-cdef int convert_factors(Queue queue, const Formula *job, const Batch *batch) except -1:
-    """The one formula that a GPU is given: an assignment to the call's dtype."""
-    cdef int kind = job.kinds[1], dtype = kind & DTYPE_BITS
-    cdef AnyNumber number = AnyNumber(
-        job.cells[1], dtype, item_size(dtype), kind & CONJUGATED != 0, kind & NEGATED != 0
-    )
-    cdef Conversion conversion = Conversion(job.kinds[0], number, host_scalar(0), job.cells[0])
-    return run_conversion(queue, &conversion, batch)
+    task.formula = job.formula
+    start_grid(&task.grid, &job.batch)
+    return launch_flat(queue, MOVE_NUMBERS, FLOAT32, &task)
 
 
 cdef int reduce_lines(Queue queue, const Job *job) except -1:

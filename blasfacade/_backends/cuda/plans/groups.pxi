@@ -1,18 +1,5 @@
 # Dealing the items of a batch out to blocks, and laying their operands out in shared memory.
 
-cdef extern from "scalar.h" nogil:
-    ctypedef struct AnyNumber:
-        const char *data
-        int dtype, size
-        bint conj, neg
-
-    ctypedef struct Conversion:
-        int dtype
-        AnyNumber number
-        Scalar value
-        void *target
-
-
 cdef extern from "items.h" nogil:
     enum:
         BATCH_AXES, GRID_AXES, ITEM_THREADS, LINE_THREADS, MAX_PANEL_THREADS, MAX_FIXED_ORDER
@@ -45,7 +32,7 @@ cdef extern from "items.h" nogil:
         Reduction reduction
         Product product
         System system
-        Conversion conversion
+        Formula formula
 
 
 cdef enum:
