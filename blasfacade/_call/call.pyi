@@ -29,6 +29,7 @@ def implement(
     conjugate: bool = ...,
     solve: bool = ...,
     batched: bool = ...,
+    halves: bool = ...,
     dtype: str | None = ...,
     for_complex: str | None = ...,
 ) -> _F: ...

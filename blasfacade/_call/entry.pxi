@@ -19,15 +19,18 @@ cdef extern from "Python.h":
 # A body finds each argument under its parameter's name, or under the one that ALIASES gives.
 cdef struct Arguments:
     Argument a, b, c, x, y, alpha, beta, out, trans, trans_b, uplo, diag, side, kl, ku, m, axis
+    Argument dtype
 
-cdef list FIELDS = "a b c x y alpha beta out trans trans_b uplo diag side kl ku m axis".split()
+cdef list FIELDS = (
+    "a b c x y alpha beta out trans trans_b uplo diag side kl ku m axis dtype"
+).split()
 cdef dict ALIASES = {
     "ab": "a", "ap": "a", "trans_a": "trans", "s": "beta", "sb": "alpha", "param": "a",
     "d1": "a", "d2": "b", "x1": "x", "y1": "y", "pivots": "c", "info": "out",
 }
 
 cdef enum:
-    MAX_PARAMETERS = 17
+    MAX_PARAMETERS = 18
 
 cdef union Slots:
     Arguments named
@@ -205,7 +208,7 @@ def routine(function):
 
 def implement(function, str body, *, str op="dot", str storage="dense", str structure="general",
               int rank=1, bint conjugate=False, bint solve=False, bint batched=False,
-              str dtype=None, str for_complex=None):
+              bint halves=False, str dtype=None, str for_complex=None):
     """The routine that `function` declares. `_routines.blas` explains the rest."""
     cdef Routine made = Routine(function)
     made.take_body(<RawBody><size_t>BODIES[body], Variant(
@@ -220,16 +223,34 @@ def implement(function, str body, *, str op="dot", str storage="dense", str stru
     return made
 
 
+cdef object declared_as(function, str name):
+    """Its copy under that name, without a last parameter `dtype`."""
+    code = function.__code__
+    kept = tuple([each for each in code.co_varnames if each != "dtype"])
+    code = code.replace(
+        co_name=name, co_qualname=name, co_varnames=kept, co_nlocals=len(kept),
+        co_kwonlyargcount=len(kept) - code.co_argcount,
+    )
+    made = types.FunctionType(code, function.__globals__, name, function.__defaults__)
+    made.__kwdefaults__, made.__annotations__ = [
+        {key: value for key, value in (each or {}).items() if key != "dtype"}
+        for each in (function.__kwdefaults__, function.__annotations__)
+    ]
+    return made
+
+
 cdef Routine typed_name(Routine generic, str prefix):
-    cdef Routine named = Routine(generic.function)
+    name = generic.__name__
+    cdef Routine named = Routine(
+        declared_as(generic.function, f"i{prefix}amax" if name == "iamax" else prefix + name)
+    )
     named.take_body(generic.body, generic.variant)
     named.limit_to(PREFIXES[prefix], "name")
-    name, promise = generic.__name__, name_of(named.variant.dtype)
+    promise = name_of(named.variant.dtype)
     promise += " precision" if name in ("rotg", "rotmg") else " arrays"
     if prefix in ("cs", "zd"):
         named.variant.real_scalar = True
         promise += f" and a real {'alpha' if 'alpha' in named.names else 's'}"
-    named.__name__ = named.__qualname__ = f"i{prefix}amax" if name == "iamax" else prefix + name
     named.__doc__ = f"`{name}` for {promise} only.\n\n{inspect.getdoc(generic)}"
     return named
 

@@ -14,6 +14,7 @@ def blas(body: str, **variant: Any) -> Callable[[Declaration], Declaration]:
     The body gets the arguments by their names. The keywords tell apart the routines that share it:
     `storage` and `structure` are those of the matrix, `rank` is 2 with a second term, `op` is the
     kind of reduction, and `conjugate`, `solve` and `batched` are switches. `dtype` admits only that
-    one, and `for_complex` only real ones, naming the routine to use otherwise.
+    one, and `for_complex` only real ones, naming the routine to use otherwise. `halves` admits
+    float16 and bfloat16 too.
     """
     return lambda declaration: implement(declaration, body, **variant)

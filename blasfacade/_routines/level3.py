@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from blasfacade._routines import blas
-from blasfacade._types import Array, Output, Scalar
+from blasfacade._types import Array, DType, Output, Scalar
 
 
-@blas("gemm")
+@blas("gemm", halves=True)
 def gemm(
     a: Array,
     b: Array,
@@ -18,11 +18,12 @@ def gemm(
     *,
     trans_a: str = "N",
     trans_b: str = "N",
+    dtype: DType | None = None,
 ) -> Any:
     """C = alpha op(A) op(B) + beta C."""
 
 
-@blas("gemm", batched=True)
+@blas("gemm", batched=True, halves=True)
 def gemm_batched(
     a: Array,
     b: Array,
@@ -32,6 +33,7 @@ def gemm_batched(
     *,
     trans_a: str = "N",
     trans_b: str = "N",
+    dtype: DType | None = None,
 ) -> Any:
     """`gemm` over a leading batch axis. An input without that axis is shared."""
 

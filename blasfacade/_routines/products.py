@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from blasfacade._routines import blas
-from blasfacade._types import Array, Output, Scalar
+from blasfacade._types import Array, DType, Output, Scalar
 
 
-@blas("vector_product")
+@blas("vector_product", halves=True)
 def gemv(
     a: Array,
     x: Array,
@@ -17,11 +17,12 @@ def gemv(
     beta: Scalar = 0,
     *,
     trans: str = "N",
+    dtype: DType | None = None,
 ) -> Any:
     """y = alpha op(A) x + beta y."""
 
 
-@blas("vector_product", batched=True)
+@blas("vector_product", batched=True, halves=True)
 def gemv_batched(
     a: Array,
     x: Array,
@@ -30,6 +31,7 @@ def gemv_batched(
     beta: Scalar = 0,
     *,
     trans: str = "N",
+    dtype: DType | None = None,
 ) -> Any:
     """`gemv` over a leading batch axis. An input without that axis is shared."""
 

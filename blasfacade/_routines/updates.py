@@ -5,21 +5,27 @@ from __future__ import annotations
 from typing import Any
 
 from blasfacade._routines import blas
-from blasfacade._types import Array, Output, Scalar
+from blasfacade._types import Array, DType, Output, Scalar
 
 
-@blas("outer", for_complex="gerc or geru")
-def ger(x: Array, y: Array, a: Array | None = None, alpha: Scalar = 1) -> Any:
+@blas("outer", for_complex="gerc or geru", halves=True)
+def ger(
+    x: Array, y: Array, a: Array | None = None, alpha: Scalar = 1, *, dtype: DType | None = None
+) -> Any:
     """A += alpha x transpose(y), for real arrays."""
 
 
-@blas("outer")
-def geru(x: Array, y: Array, a: Array | None = None, alpha: Scalar = 1) -> Any:
+@blas("outer", halves=True)
+def geru(
+    x: Array, y: Array, a: Array | None = None, alpha: Scalar = 1, *, dtype: DType | None = None
+) -> Any:
     """A += alpha x transpose(y)."""
 
 
-@blas("outer", conjugate=True)
-def gerc(x: Array, y: Array, a: Array | None = None, alpha: Scalar = 1) -> Any:
+@blas("outer", conjugate=True, halves=True)
+def gerc(
+    x: Array, y: Array, a: Array | None = None, alpha: Scalar = 1, *, dtype: DType | None = None
+) -> Any:
     """A += alpha x adjoint(y)."""
 
 
