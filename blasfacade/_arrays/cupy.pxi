@@ -34,11 +34,11 @@ cdef class CuPyLibrary(Library):
         operand.dtype, operand.itemsize = blas_dtype(dtype.type_num), dtype.itemsize
         operand.marks.swapped = not cnp.PyArray_ISNBO(dtype.byteorder)
         if operand.dtype == OTHER_DTYPE:
-            operand.dtype = dtype_code(dtype.name)
+            operand.dtype = code_of(dtype)
 
     cdef object empty(self, const Operand *like, int ndim, const Index *shape, int dtype,
                       bint fortran):
-        sizes, kind = as_tuple(shape, ndim), np.dtype(DTYPE_NAMES[dtype])
+        sizes, kind = as_tuple(shape, ndim), numpy_dtype(dtype)
         order = "F" if fortran else "C"
         if self.cupy.cuda.runtime.getDevice() == like.device:
             return self.cupy.ndarray(sizes, kind, order=order)

@@ -6,7 +6,7 @@ from cpython.object cimport PyTypeObject
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_IsValid
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
-from blasfacade._jobs.records cimport BOOL, DTYPES, OTHER_DTYPE, is_complex
+from blasfacade._jobs.records cimport BFLOAT16, DTYPES, OTHER_DTYPE, is_complex
 
 import sys
 
@@ -26,7 +26,7 @@ from blasfacade._errors import (
 cnp.import_array()
 
 cdef tuple DTYPE_NAMES = tuple([DTYPES[code].name.decode() for code in range(OTHER_DTYPE)])
-cdef dict by_type = {}, by_class = {}
+cdef dict by_type = {}, by_class = {}, by_number = {}
 cdef object latest_kind = None
 cdef Library latest_library = None
 
@@ -57,6 +57,22 @@ cdef class Library:
 
 cdef int dtype_code(str name) except -1:
     return DTYPE_NAMES.index(name) if name in DTYPE_NAMES else OTHER_DTYPE
+
+
+cdef int code_of(cnp.dtype dtype) except -1:
+    """NumPy takes microseconds to name one."""
+    if dtype.type_num not in by_number:
+        by_number[dtype.type_num] = dtype_code(dtype.name)
+    return by_number[dtype.type_num]
+
+
+cdef object numpy_dtype(int dtype):
+    if dtype == BFLOAT16 and "ml_dtypes" not in sys.modules:
+        raise DTypeError(
+            "NumPy and CuPy have bfloat16 only once ml_dtypes is imported; import it, pass the "
+            "output, or name another dtype with dtype="
+        )
+    return np.dtype(DTYPE_NAMES[dtype])
 
 
 cdef str name_of(int dtype):

@@ -7,10 +7,12 @@ cdef class NumPyLibrary(Library):
         read_ndarray(operand, cnp.PyArray_NDIM(array))
         operand.marks.swapped = cnp.PyArray_ISBYTESWAPPED(array)
         if operand.dtype == OTHER_DTYPE:
-            operand.dtype = dtype_code(array.dtype.name)
+            operand.dtype = code_of(array.descr)
 
     cdef object empty(self, const Operand *like, int ndim, const Index *shape, int dtype,
                       bint fortran):
+        if dtype == BFLOAT16:
+            return np.empty(as_tuple(shape, ndim), numpy_dtype(dtype), "F" if fortran else "C")
         return new_ndarray(ndim, shape, dtype, fortran)
 
 

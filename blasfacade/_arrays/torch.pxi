@@ -33,7 +33,7 @@ cdef class TorchLibrary(Library):
         self.count_dispatch_modes = torch._C._len_torch_dispatch_stack
         self.has_function_mode = torch._C._is_torch_function_mode_enabled
         self.plain_types = torch.Tensor, torch.nn.Parameter
-        self.dtypes = tuple([getattr(torch, name) for name in DTYPE_NAMES[: BOOL + 1]])
+        self.dtypes = tuple([getattr(torch, name) for name in DTYPE_NAMES])
         self.requires_grad, self.is_neg, self.is_conj = [
             Attribute(torch.Tensor, name) for name in ("requires_grad", "is_neg", "is_conj")
         ]

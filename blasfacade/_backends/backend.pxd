@@ -5,14 +5,14 @@ from blasfacade._jobs.records cimport Index, Job
 
 cdef extern from "_backends/route.h" nogil:
     enum:
-        OWN, VENDOR, HALVE, STAGE, TOO_LARGE
+        OWN, VENDOR, HALVE, CONVERT, STAGE, TOO_LARGE
         CONJUGATION, FAR_STRIDES, LONE_VECTOR
         NO_UNIT_STRIDE, MIXED_ORDERS, BAND_BY_ROWS, BROADCAST
 
     ctypedef struct Route:
         int way, role, reason
         bint by_rows, conj, takes_batch
-        Index reach, leaf
+        Index reach, leaf, room
 
 
 @cython.no_gc

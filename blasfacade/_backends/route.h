@@ -8,6 +8,8 @@ enum {
     OWN,       /* the package's loops or kernels */
     VENDOR,    /* the vendor, by `call`. Unless that takes the batch, each item is routed anew */
     HALVE,     /* `submit` restates a triangle of a product as blocks, down to the order `leaf` */
+    CONVERT,   /* it restates a mixed job as plain ones, on blocks of up to `room` bytes. Not for a
+                  map, nor for a reduction whose items are larger */
     STAGE,     /* copy the array `role` to a compact temporary, and ask again */
     TOO_LARGE  /* nobody: `role` needs the integer `reach` */
 };
@@ -22,7 +24,7 @@ typedef struct {
     int way, role, reason;
     int by_rows, conj; /* of the temporary */
     int takes_batch;   /* whether `call`, or one own product, does all of a batch */
-    Index reach, leaf;
+    Index reach, leaf, room;
     BlasCall call;
 } Route;
 

@@ -53,9 +53,12 @@ cdef Operand *admit(Call call, name, Argument array) except NULL:
 
 cdef Operand *admit_any(Call call, name, Argument array) except NULL:
     cdef Operand *operand = describe(call, name, array)
-    if not call.dtypes >> operand.dtype & 1:
+    if names_dtype(call):
+        admit_mixed(call, operand)
+    elif call.dtypes >> operand.dtype & 1:
+        call.dtype, call.dtypes = widened(operand.dtype), 1 << operand.dtype
+    else:
         refuse_dtype(call, operand)
-    call.dtype, call.dtypes = operand.dtype, 1 << operand.dtype
     return join(call, operand)
 
 
@@ -101,14 +104,20 @@ cdef int refuse_dtype(Call call, const Operand *operand) except -1:
     cdef const Operand *first = &call.operands[0]
     cdef const Variant *variant = <const Variant *>call.variant
     found = f"{called(operand)} is {dtype_name(operand)}"
-    if operand != first and operand.dtype < BLAS_DTYPES:
+    if operand != first and FLOATING >> operand.dtype & 1:
         raise DTypeError(
             f"{found}, but {called(first)} is {dtype_name(first)}; a call takes one dtype"
+            + (", unless dtype= names the one to compute in" if variant and variant.mixes else "")
         )
     if variant != NULL and variant.demand != NULL and operand.dtype < BLAS_DTYPES:
         raise DTypeError(f"{found}, but {<object>variant.demand}")
-    *others, last = [name_of(dtype) for dtype in range(BLAS_DTYPES) if call.dtypes >> dtype & 1]
-    raise DTypeError(f"{found}, but {', '.join(others)}{' or ' if others else ''}{last} is needed")
+    return refuse_among(operand, call.dtypes)
+
+
+cdef int refuse_among(const Operand *operand, unsigned dtypes) except -1:
+    *others, last = [name_of(dtype) for dtype in range(OTHER_DTYPE) if dtypes >> dtype & 1]
+    needed = f"{', '.join(others)} or {last}" if others else last
+    raise DTypeError(f"{called(operand)} is {dtype_name(operand)}, but {needed} is needed")
 
 
 cdef int refuse_output(const Operand *operand) except -1:

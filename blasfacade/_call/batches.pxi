@@ -90,6 +90,8 @@ cdef Operand *allocate_items(Call call, name, int rank, Index rows, Index cols, 
 cdef inline int begin_for(Call call, const Operand *output) except -1:
     if call.is_batched:
         require_batch(call, output)
+    if names_dtype(call):
+        require_room_for_result(call, output)
     return begin(call)
 
 

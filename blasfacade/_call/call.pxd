@@ -16,7 +16,8 @@ cdef enum:
 @cython.no_gc
 cdef class Call:
     cdef Operand *next  # the first of `operands` that is free
-    cdef int dtype  # the first operand fixes the dtype and the device
+    cdef int dtype  # to compute in. The first operand fixes the device, and this unless it is named
+    cdef Argument named_dtype
     cdef unsigned dtypes  # a bit for each that the next operand may have
     cdef const void *variant  # of the routine, or NULL
     cdef Scalar alpha, beta
@@ -29,7 +30,7 @@ cdef class Call:
     cdef Operand *beta_array
     cdef PyObject *checked_library
     cdef list kept  # alive until the call ends
-    cdef bint allow_copies, vendor_only
+    cdef bint allow_copies, vendor_only, tf32
     cdef tuple monitors
     cdef list routes
     cdef Backend backend

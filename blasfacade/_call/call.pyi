@@ -11,6 +11,7 @@ SETTINGS: ContextVar[Settings | None]
 class Settings:
     allow_copies: bool
     vendor_only: bool
+    tf32: bool
     offload: int | None
     monitors: tuple[dict[type, Any], ...]
     routes: list[str] | None

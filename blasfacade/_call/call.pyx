@@ -47,7 +47,7 @@ cdef dict backends = {HOST: HOST_BACKEND}
 cdef class Call:
     def __cinit__(self):
         self.dtypes, self.alpha, self.beta = (1 << BLAS_DTYPES) - 1, host_scalar(1), host_scalar(0)
-        self.next = self.operands
+        self.next, self.named_dtype = self.operands, NONE
         reset(self)
 
 
@@ -55,7 +55,7 @@ cdef void reset(Call call) noexcept:
     call.is_eventful = call.is_batched = False
     call.alpha_array = call.beta_array = call.checked_library = NULL
     call.allow_copies, call.vendor_only, call.monitors, call.routes = True, False, (), None
-    call.kept = None
+    call.kept, call.tf32 = None, False
     call.backend, call.device = HOST_BACKEND, HOST
 
 
@@ -131,7 +131,7 @@ cdef int run_epilogue(Call call) except -1:
     for i in range(count_operands(call)):
         operand = &call.operands[i]
         if operand.marks.is_written and operand.count:
-            if call.monitors and operand.dtype < BLAS_DTYPES:
+            if call.monitors and FLOATING >> operand.dtype & 1:
                 scan_for_monitors(call, operand)
             write_back(call, operand)
         if operand.marks.is_output and not operand.marks.is_new:
@@ -153,6 +153,7 @@ include "settings.pxi"
 include "recordings.pxi"
 include "entry.pxi"
 include "admission.pxi"
+include "mixing.pxi"
 include "matrices.pxi"
 include "batches.pxi"
 include "flags.pxi"
@@ -162,6 +163,7 @@ include "overlap.pxi"
 include "staging.pxi"
 include "submit.pxi"
 include "halving.pxi"
+include "converting.pxi"
 include "families/maps.pxi"
 include "families/reductions.pxi"
 include "families/products.pxi"

@@ -41,6 +41,8 @@ cdef struct Variant:
     int op, storage, structure, rank
     bint conjugate, solve, batched, real_scalar
     int dtype  # OTHER_DTYPE, unless the name fixes it
+    unsigned dtypes  # a bit for each that the first array may have
+    bint mixes, is_level3  # the first says whether it takes `dtype=`
     PyObject *demand  # says in a message which dtypes the first array may have, if not NULL
 
 ctypedef object (*Body)(Call call, const Variant *variant, const Arguments *given)
@@ -57,6 +59,7 @@ cdef dict PREFIXES = {
     "s": FLOAT32, "d": FLOAT64, "c": COMPLEX64, "z": COMPLEX128,
     "sc": COMPLEX64, "dz": COMPLEX128, "cs": COMPLEX64, "zd": COMPLEX128,
 }
+cdef tuple LEVEL3 = ("gemm", "gemmtr", "sided_product", "matrix_update")
 cdef dict BODIES = {}  # each file in families/ adds its own
 
 cdef Call spare_call = Call()  # setting one up would cost more than a small call
@@ -69,7 +72,7 @@ cdef class Routine:
     cdef readonly object function
     cdef RawBody body  # if NULL, the function itself runs
     cdef Variant variant
-    cdef unsigned dtypes, required
+    cdef unsigned required
     cdef object demand
     cdef int count, positional
     cdef readonly tuple names  # of its parameters, if it has a body
@@ -97,14 +100,14 @@ cdef class Routine:
 
     cdef int take_body(self, RawBody body, Variant variant) except -1:
         cdef int i
-        self.body, self.variant, self.dtypes = body, variant, (1 << BLAS_DTYPES) - 1
+        self.body, self.variant = body, variant
         # The function only declares, so nobody must be led to call it.
         del self.__wrapped__
         self.__signature__ = inspect.signature(self.function)
         self.__globals__ = self.function.__globals__  # for `typing.get_type_hints`
         parameters = list(self.__signature__.parameters.values())
         self.names = tuple([each.name for each in parameters])
-        self.count = len(parameters)
+        self.count, self.variant.mixes = len(parameters), "dtype" in self.names
         for i, each in enumerate(parameters):
             self.slots[i] = FIELDS.index(ALIASES.get(each.name, each.name))
             default = each.default
@@ -118,7 +121,7 @@ cdef class Routine:
         return self.admit_only(1 << dtype, f"this {holder} takes {name_of(dtype)}")
 
     cdef int admit_only(self, unsigned dtypes, str demand) except -1:
-        self.dtypes, self.demand, self.variant.demand = dtypes, demand, <PyObject *>demand
+        self.variant.dtypes, self.demand, self.variant.demand = dtypes, demand, <PyObject *>demand
         return 0
 
     cdef inline bint bind(self, Slots *slots, Argument *values, Py_ssize_t given,
@@ -128,6 +131,7 @@ cdef class Routine:
         if given > self.positional:
             return False
         cdef unsigned bound = (1u << given) - 1
+        slots.named.dtype = NONE
         for i in range(given):
             slots.numbered[self.slots[i]] = values[i]
         for i in range(given, self.count):
@@ -169,7 +173,8 @@ cdef PyObject *enter(Routine self, Argument *values, size_t count, PyObject *key
 
 
 cdef inline PyObject *run_body(Routine self, Call call, const Arguments *given) noexcept:
-    call.next, call.dtypes, call.variant = call.operands, self.dtypes, &self.variant
+    call.next, call.variant, call.named_dtype = call.operands, &self.variant, given.dtype
+    call.dtypes = 0 if names_dtype(call) else self.variant.dtypes  # for `admit`'s quick way
     call.alpha, call.beta = host_scalar(1), host_scalar(0)
     return self.body(call, &self.variant, given)
 
@@ -213,13 +218,13 @@ def implement(function, str body, *, str op="dot", str storage="dense", str stru
     cdef Routine made = Routine(function)
     made.take_body(<RawBody><size_t>BODIES[body], Variant(
         WORDS[op], WORDS[storage], WORDS[structure], rank, conjugate, solve, batched, False,
-        OTHER_DTYPE, NULL,
+        OTHER_DTYPE, FLOATING if halves else FLOATING & ~HALVES, False, body in LEVEL3, NULL,
     ))
     if dtype is not None:
         made.limit_to(dtype_code(dtype), "routine")
     elif for_complex is not None:
         advice = f"this routine takes real arrays; use {for_complex}"
-        made.admit_only(1 << FLOAT32 | 1 << FLOAT64, advice)
+        made.admit_only(made.variant.dtypes & ~(1 << COMPLEX64 | 1 << COMPLEX128), advice)
     return made
 
 

@@ -135,9 +135,11 @@ cdef Operand *new_vector(Call call, Index length, const Operand *x) except NULL:
     cdef Index shape[3]
     allow_none(call, "y")
     if x.marks.upright == FLAT:
-        return allocate_items(call, "y", 1, length, 1, call.dtype, False)
+        return allocate_items(call, "y", 1, length, 1, new_dtype(call), False)
     shape[:] = [1, length, 1]
-    cdef Operand *y = allocate(call, "y", 2, shape + (x.marks.upright != AS_ROW), call.dtype, False)
+    cdef Operand *y = allocate(
+        call, "y", 2, shape + (x.marks.upright != AS_ROW), new_dtype(call), False
+    )
     y.marks.rank, y.cols = 1, 1
     flatten(y)
     return y
@@ -147,7 +149,7 @@ cdef inline Operand *output_matrix(Call call, name, Argument array, Index rows, 
                                    const Operand *first, const Operand *second) except NULL:
     """`first` and `second` set its size. A new one takes the order of a matrix `first`."""
     if array == NONE:
-        return allocate_items(call, name, 2, rows, cols, call.dtype, is_fortran(first))
+        return allocate_items(call, name, 2, rows, cols, new_dtype(call), is_fortran(first))
     cdef Operand *found = matrix(call, name, array)
     require_size(found, rows, cols, first, second)
     return as_output(found)

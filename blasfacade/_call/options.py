@@ -44,17 +44,20 @@ def options(
     *,
     allow_copies: bool | EllipsisType = ...,
     offload: int | None | EllipsisType = ...,
+    tf32: bool | EllipsisType = ...,
     vendor_only: bool | EllipsisType = ...,
 ) -> Iterator[None]:
     """Set options for a `with` block, in this thread or task. Those not given are inherited.
 
     allow_copies: False turns the staging of an operand into an `ArgumentError`.
     offload: a GPU's number, to compute on host arrays there; None for the CPU.
+    tf32: True lets cuBLAS round float32 and complex64 inputs to 11 bits in level 3.
     vendor_only: True skips the package's own kernels wherever the vendor's BLAS will do.
     """
     given = [
         ("allow_copies", allow_copies, _switch),
         ("offload", offload, _gpu_number),
+        ("tf32", tf32, _switch),
         ("vendor_only", vendor_only, _switch),
     ]
     changes = {name: read(name, value) for name, value, read in given if value is not ...}

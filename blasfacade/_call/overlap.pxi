@@ -105,9 +105,11 @@ cdef bint slices_collide(array, int ndim) except -1:
 
 
 cdef bint same_elements(const Operand *first, const Operand *second) noexcept:
-    """Are these the same bytes at every index?"""
+    """Are these the same numbers at every index?"""
     cdef int axis
     if first.data != second.data or first.device != second.device or first.ndim != second.ndim:
+        return False
+    if first.dtype != second.dtype:
         return False
     for axis in range(first.ndim):
         if first.shape[axis] != second.shape[axis]:

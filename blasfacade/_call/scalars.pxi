@@ -51,6 +51,8 @@ cdef Scalar parse_number(name, value) except *:
             return host_scalar(value)
         except OverflowError:
             raise ArgumentError(f"{name} is too large for a floating-point number") from None
+    if isinstance(value, cnp.generic) and value.dtype.name == "bfloat16":
+        return host_scalar(value)
     raise DTypeError(
         f"{name} is of type {type(value).__name__}, but a number or a 0-d array is needed"
     )

@@ -6,7 +6,7 @@ cdef object current_settings = SETTINGS
 
 @cython.final
 cdef class Settings:
-    cdef public bint allow_copies, vendor_only
+    cdef public bint allow_copies, vendor_only, tf32
     cdef public object offload
     cdef public tuple monitors  # the flags of each, by the class of a back end
     cdef public list routes  # for tests: the way of each job is appended
@@ -18,7 +18,7 @@ cdef class Settings:
         if inherited is not None:
             self.allow_copies, self.vendor_only = inherited.allow_copies, inherited.vendor_only
             self.offload, self.monitors = inherited.offload, inherited.monitors
-            self.routes = inherited.routes
+            self.routes, self.tf32 = inherited.routes, inherited.tf32
 
     def __dealloc__(self):
         global settings_alive
@@ -33,6 +33,7 @@ cdef Settings apply_settings(Call call):
     call.is_eventful = True
     call.allow_copies, call.vendor_only = settings.allow_copies, settings.vendor_only
     call.monitors, call.routes = settings.monitors, settings.routes
+    call.tf32 = settings.tf32 and call.variant != NULL and (<const Variant *>call.variant).is_level3
     return settings
 
 
@@ -48,7 +49,8 @@ cdef int scan_for_monitors(Call call, const Operand *output) except -1:
         start_job(&job, REDUCTION)
         view = cover(output, &job.batch)
         job.reduction = Reduction(
-            NOT_FINITE, output.dtype, view, view, call.alpha, stored_triangle(output), flag.raised
+            NOT_FINITE, widened(output.dtype), view, view, call.alpha, stored_triangle(output),
+            flag.raised,
         )
         for axis in range(job.batch.axes):
             job.batch.strides[<int>OUTPUT][axis] = 0

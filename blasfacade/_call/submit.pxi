@@ -7,7 +7,8 @@ cdef dict REASONS = {
     BROADCAST: "it is broadcast",
 }
 cdef dict WAYS = {
-    OWN: "own", VENDOR: "vendor", HALVE: "halve", STAGE: "stage", TOO_LARGE: "too large"
+    OWN: "own", VENDOR: "vendor", HALVE: "halve", CONVERT: "convert", STAGE: "stage",
+    TOO_LARGE: "too large",
 }
 
 
@@ -19,6 +20,7 @@ cdef int submit(Call call, Job *job) except -1:
         straighten(&job.map.z, &job.map.x, &job.map.y, &job.map.triangle, False)
     elif job.kind == REDUCTION:
         straighten(&total.x, &total.y, &total.y, &total.triangle, total.op in (IAMAX, IAMIN))
+    job.tf32 = call.tf32
     call.backend.route(job, call.vendor_only, &route)
     if call.routes is not None:
         call.routes.append(WAYS[route.way])
@@ -26,6 +28,8 @@ cdef int submit(Call call, Job *job) except -1:
         return call.backend.run(job, call.vendor_only, &route)
     if route.way == HALVE:
         return submit_terms(call, job, route.leaf)
+    if route.way == CONVERT:
+        return submit_converted(call, job, route.room)
     return submit_staged(call, job, &route)
 
 
@@ -118,4 +122,5 @@ cdef int rescale(Call call, Operand *output, bint real_diagonal) except -1:
         for axis in range(job.batch.axes):
             job.batch.strides[<int>FIRST_FACTOR][axis] = 0
     task.beta, task.triangle, task.real_diagonal = call.beta, stored_triangle(output), real_diagonal
+    task.dtype = call.dtype
     return submit(call, &job)

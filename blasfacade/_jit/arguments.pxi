@@ -219,4 +219,4 @@ cpdef int read_options() except -1:
         )
     if settings.offload is not None:
         raise ArgumentError("jit: offload cannot be recorded; move the arrays to the GPU instead")
-    return (not settings.allow_copies) | settings.vendor_only << 1
+    return (not settings.allow_copies) | settings.vendor_only << 1 | settings.tf32 << 2

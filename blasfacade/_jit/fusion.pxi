@@ -21,6 +21,8 @@ cdef Index bytes_in(const Step *step) noexcept:
         return 0
     if step.kind == REDUCTION and step.reduction.op > IAMIN or lead_of(step).cols > 1:
         return 0
+    if is_mixed_step(step):
+        return 0
     cdef Index size = item_size(lead_of(step).dtype)
     cdef int place
     for place in range(step.kind == REDUCTION, VIEW_ROLES):

@@ -124,7 +124,7 @@ def callback(function: Callable[..., object], *arguments: Any) -> None:
         if read_options() == chosen:
             function(*recipe(arrays, numbers))
             return
-        with options(allow_copies=not chosen & 1, vendor_only=bool(chosen & 2)):
+        with options(allow_copies=not chosen & 1, vendor_only=bool(chosen & 2), tf32=chosen > 3):
             function(*recipe(arrays, numbers))
 
     recording.recorder.add_control(CODES.CALLBACK, 0, len(recording.callbacks))

@@ -41,7 +41,7 @@ typedef struct {
 
 /* Only as much of it exists as its kind needs. A batch follows, an axis at a time. */
 typedef struct {
-    unsigned char kind, axes, vendor_only;
+    unsigned char kind, axes, vendor_only : 1, tf32 : 1;
     unsigned char form; /* of a formula for one number, else 0 */
     unsigned size;
     union {
@@ -114,7 +114,7 @@ static inline int form_of(const Formula *job) {
 
 static inline void store_job(Step *step, const Job *job, int vendor_only) {
     step->kind = job->kind, step->axes = job->batch.axes, step->vendor_only = vendor_only;
-    step->size = size_of_step(job->kind, job->batch.axes);
+    step->size = size_of_step(job->kind, job->batch.axes), step->tf32 = job->tf32;
     step->form = job->kind == FORMULA && !job->batch.axes ? form_of(&job->formula) : 0;
     memcpy((char *)step + offsetof(Step, map), &job->map, CONTENTS[job->kind].size);
     for (int axis = 0; axis < job->batch.axes; axis++) {
@@ -138,7 +138,7 @@ HOT void load_contents(Job *job, const Step *step, int kind, const Index *shifts
 
 /* With this replay's addresses. The commonest kinds get code with constant sizes. */
 HOT void load_job(Job *job, const Step *step, const Index *shifts) {
-    job->kind = step->kind, job->batch.axes = step->axes;
+    job->kind = step->kind, job->tf32 = step->tf32, job->batch.axes = step->axes;
     if (step->kind == MAP) load_contents(job, step, MAP, shifts);
     else if (step->kind == REDUCTION) load_contents(job, step, REDUCTION, shifts);
     else if (step->kind == PRODUCT) load_contents(job, step, PRODUCT, shifts);
@@ -157,9 +157,7 @@ HOT int settle_factors(Job *job, const Step *step, int is_all_on_host) {
     if (job->kind == REDUCTION && (is_all_on_host || is_on_host(step->reduction.addend.device)))
         read_factor(&job->reduction.addend, job->reduction.dtype);
     if (job->kind == REDUCTION || job->kind > UPDATE) return 1;
-    const int dtype = job->kind == MAP       ? job->map.dtype
-                      : job->kind == PRODUCT ? job->product.dtype
-                                             : job->update.dtype;
+    const int dtype = dtype_of(job);
     for (int role = FIRST_FACTOR; role < ROLES; role++)
         if ((is_all_on_host || is_on_host(*address_at(step, role))) && !moves(&job->batch, role))
             read_factor(factor_in(job, role), dtype);
@@ -187,6 +185,10 @@ static inline unsigned long long code_of(const Step *step) {
     for (int place = 0; place < 4; place++)
         code |= (unsigned long long)step->formula.kinds[place] << (32 + 8 * place);
     return code | step->axes << 24;
+}
+
+static inline int is_mixed_step(const Step *step) {
+    return step->kind == MAP ? is_mixed_map(&step->map) : is_mixed_reduction(&step->reduction);
 }
 
 /* The vector that gives a map or a reduction its length and dtype. */

@@ -37,6 +37,7 @@ cdef extern from "_jit/tape.h" nogil:
     Index size_of_step(int kind, int axes)
     Axis *axes_of(const Step *step)
     const Step *step_after(const Step *step)
+    bint is_mixed_step(const Step *step)
     void store_job(Step *step, const Job *job, bint vendor_only)
     void load_job(Job *job, const Step *step, const Index *shifts)
     bint settle_factors(Job *job, const Step *step, bint is_all_on_host)

@@ -26,6 +26,7 @@ static const DtypeTraits DTYPES[OTHER_DTYPE] = {
 
 static inline int is_complex(int dtype) { return dtype == COMPLEX64 || dtype == COMPLEX128; }
 static inline int real_dtype(int dtype) { return DTYPES[dtype].real; }
+static inline int widened(int dtype) { return dtype < BLAS_DTYPES ? dtype : FLOAT32; }
 static inline int is_single(int dtype) { return real_dtype(dtype) == FLOAT32; }
 static inline int size_shift(int dtype) { return DTYPES[dtype].size_shift; }
 static inline Index item_size(int dtype) { return (Index)1 << size_shift(dtype); }

@@ -4,13 +4,15 @@
 #include "layout.h"
 #include "number.h"
 
-static inline void start_job(Job *job, int kind) { job->kind = kind, job->batch.axes = 0; }
+static inline void start_job(Job *job, int kind) {
+    job->kind = kind, job->tf32 = 0, job->batch.axes = 0;
+}
 
 /* Views that the operation does not use stay copies of z. */
 HOT Map *start_map(Job *job, int op, View z) {
     Map *map = &job->map;
     start_job(job, MAP);
-    map->op = op, map->dtype = z.dtype;
+    map->op = op, map->dtype = widened(z.dtype);
     set_view(&map->z, z), set_view(&map->x, z), set_view(&map->y, z);
     map->alpha = host_scalar(1), map->beta = host_scalar(0);
     map->triangle = FULL, map->real_diagonal = 0, map->device_param = 0;
@@ -61,6 +63,38 @@ static inline void move_role(Job *job, int role, Index bytes) {
     __builtin_memcpy(address_in(job, role), &address, sizeof address);
 }
 
+/* Of a map, a reduction, a product or an update. */
+HOT int dtype_of(const Job *job) {
+    if (job->kind == MAP) return job->map.dtype;
+    if (job->kind == REDUCTION) return job->reduction.dtype;
+    return job->kind == PRODUCT ? job->product.dtype : job->update.dtype;
+}
+
+HOT int any_differs(int dtype, const View *a, const View *b, const View *c) {
+    return ((a->dtype ^ dtype) | (b->dtype ^ dtype) | (c->dtype ^ dtype)) != 0;
+}
+
+HOT int is_mixed_map(const Map *job) { return any_differs(job->dtype, &job->z, &job->x, &job->x); }
+
+HOT int is_mixed_reduction(const Reduction *job) {
+    return any_differs(job->dtype, &job->x, &job->y, &job->y);
+}
+
+HOT int is_mixed(const Job *job) {
+    const Product *p = &job->product;
+    const Update *u = &job->update;
+    if (job->kind == MAP) return is_mixed_map(&job->map);
+    if (job->kind == REDUCTION) return is_mixed_reduction(&job->reduction);
+    if (job->kind == PRODUCT) return any_differs(p->dtype, &p->a.cells, &p->x, &p->y);
+    return job->kind == UPDATE && any_differs(u->dtype, &u->a.cells, &u->x, &u->y);
+}
+
+/* Whether a map only moves elements, so that even a NaN's payload must survive. */
+static inline int keeps_bits(const Map *job) {
+    return (job->op == COPY || job->op == SWAP) && job->x.dtype == job->z.dtype &&
+           item_size(job->z.dtype) <= item_size(job->dtype);
+}
+
 /* Whether a job is more than a matrix-vector routine could do. */
 HOT int is_level3(const Job *job) {
     const Product *product = &job->product;
@@ -104,7 +138,7 @@ HOT void read_factor(Scalar *factor, int dtype) {
 static APART void restate_as_rescaling(Job *job) {
     const int is_update = job->kind == UPDATE;
     const View z = *view_in(job, OUTPUT);
-    Map map = {RESCALE, z.dtype, z, z, z, host_scalar(1), *factor_in(job, SECOND_FACTOR)};
+    Map map = {RESCALE, dtype_of(job), z, z, z, host_scalar(1), *factor_in(job, SECOND_FACTOR)};
     if (is_update) map.triangle = job->update.a.triangle;
     map.real_diagonal = is_update && job->update.a.structure == HERMITIAN;
     straighten(&map.z, &map.x, &map.y, &map.triangle, 0);

@@ -109,6 +109,20 @@ NUMERIC double from_half(unsigned half) {
     return from_single((half & 0x8000) << 16 | (half & 0x7fff) << 13 | not_finite) * 0x1p112;
 }
 
+/* A 16-bit float with so many bits of fraction, rounded once to nearest even. */
+NUMERIC unsigned to_narrow(double real, int fraction) {
+    const unsigned long long bits = to_double(real), size = bits & ~0ull >> 1;
+    const int infinity = 0x7fff >> fraction << fraction, bias = 0x3fff >> fraction;
+    const int exponent = (int)(size >> 52) - 1023 + bias, sign = bits >> 48 & 0x8000;
+    const int dropped = 52 - fraction + (exponent < 1 ? 1 - exponent : 0);
+    if (real != real) return sign | infinity | 1 << (fraction - 1);
+    if (dropped > 53) return sign;
+    const unsigned long long digits = (size & ~0ull >> 12) | 1ull << 52;
+    const int kept = (digits + (1ull << (dropped - 1)) - 1 + (digits >> dropped & 1)) >> dropped;
+    const int narrow = (exponent < 1 ? 0 : (exponent - 1) << fraction) + kept;
+    return sign | (narrow < infinity ? narrow : infinity);
+}
+
 NUMERIC Quantity with_signs(Quantity number, int kind) {
     if (kind & NEGATED) number.re = -number.re, number.whole = -(unsigned long long)number.whole;
     if (has_two_parts(kind) && !(kind & NEGATED) != !(kind & CONJUGATED)) number.im = -number.im;
@@ -135,7 +149,7 @@ NUMERIC Quantity decode(RawNumber parts, int kind) {
     return with_signs(number, kind);
 }
 
-/* In any dtype but those of 16-bit floats. An integer takes `whole`, and wraps around. */
+/* An integer takes `whole`, and wraps around. */
 NUMERIC RawNumber encode(Quantity number, int kind) {
     number = with_signs(number, kind);
     RawNumber parts = {(unsigned long long)number.whole, 0};
@@ -145,6 +159,9 @@ NUMERIC RawNumber encode(Quantity number, int kind) {
         break;
     case FLOAT64: case COMPLEX128:
         parts.first = to_double(number.re), parts.second = to_double(number.im);
+        break;
+    case FLOAT16: case BFLOAT16:
+        parts.first = to_narrow(number.re, (kind & DTYPE_BITS) == FLOAT16 ? 10 : 7);
         break;
     case BOOL: parts.first = is_true(number);
     }

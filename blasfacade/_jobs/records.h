@@ -6,19 +6,24 @@
 
 typedef long long Index;
 
-/* Jobs compute in the first four. The others are for scalars, indices and labels. */
+/* Jobs compute in the first four, and may store their views in the 16-bit floats too. The others
+   are for scalars, indices and labels. */
 enum {
     FLOAT32, FLOAT64, COMPLEX64, COMPLEX128, INT64, INT32, INT16, INT8, UINT64, UINT32, UINT16,
     UINT8, BOOL, FLOAT16, BFLOAT16, OTHER_DTYPE
 };
 enum { BLAS_DTYPES = COMPLEX128 + 1 };
+enum { HALVES = 1 << FLOAT16 | 1 << BFLOAT16, FLOATING = HALVES | ((1 << BLAS_DTYPES) - 1) };
 enum { FULL, UPPER, LOWER };
 
 /* Element (i, j) is at data + i * row_step + j * col_step. Steps may be negative, and zero in an
    input; that of an axis of length 1 means nothing. A vector is one column. An input with `conj`
    set stands for the conjugates of its data. Real data never has it, nor does an output, unless
    the back end had it staged so. `dtype` is how the elements are stored; the job's own is what it
-   computes in. */
+   computes in. If they differ, the job is mixed: elements are converted as they are read, and each
+   result is rounded once, to nearest even. No imaginary part is dropped either way. These may be
+   mixed: COPY, SWAP, the maps whose y is z and that have no triangle, reductions other than DSDOT
+   and SDSDOT, and products and rank 1 updates of a whole GENERAL DENSE matrix. */
 typedef struct {
     char *data;
     Index rows, cols, row_step, col_step;
@@ -37,7 +42,7 @@ typedef struct {
 /* Element by element, on views of one shape. x or y may be the very same view as z. A `real`
    factor scales the two parts of a complex number separately. */
 enum {
-    COPY,     /* z = x, bit for bit */
+    COPY,     /* z = x, bit for bit if they have one dtype that the job's can hold */
     SCALE,    /* z = alpha z, multiplying even by zero */
     RESCALE,  /* z = beta z in `triangle`; z is not read if beta is 0, nor touched if it is 1 */
     AXPY,     /* z = alpha x + z */
@@ -117,7 +122,7 @@ typedef struct {
 } Update;
 
 /* The one job for data that breaks the rules above: a copy between arrays of any rank and
-   alignment, with strides in bytes. An element is `parts` numbers of `part_size` (4 or 8) bytes.
+   alignment, with strides in bytes. An element is `parts` numbers of `part_size` (2, 4 or 8) bytes.
    Signs are flipped, and bytes reversed, on each number's bits, so NaN payloads survive. */
 enum { MAX_AXES = 64 };
 enum { WITHIN, UPLOAD, DOWNLOAD }; /* between the host and a GPU, whose side is then compact */
@@ -202,6 +207,7 @@ typedef struct {
 enum { MAP, REDUCTION, PRODUCT, UPDATE, SYSTEM, FORMULA, TRANSFER, CUSTOM };
 typedef struct {
     int kind;
+    int tf32; /* whether cuBLAS may use that format */
     union {
         Map map;
         Reduction reduction;

@@ -5,6 +5,7 @@ cdef extern from "records.h" nogil:
 
     enum:
         FLOAT32, FLOAT64, COMPLEX64, COMPLEX128, INT64, INT32, BOOL, OTHER_DTYPE, BLAS_DTYPES
+        UINT16, FLOAT16, BFLOAT16, HALVES, FLOATING
         FULL, UPPER, LOWER
         COPY, SCALE, RESCALE, AXPY, COMBINE, MULTIPLY, SWAP, ROTATE, ROTM
         DOT, NRM2, ASUM, IAMAX, IAMIN, DSDOT, SDSDOT, NOT_FINITE
@@ -107,6 +108,7 @@ cdef extern from "records.h" nogil:
 
     ctypedef struct Job:
         int kind
+        bint tf32
         Map map
         Reduction reduction
         Product product
@@ -143,6 +145,7 @@ cdef extern from "dtypes.h" nogil:
     bint is_complex(int dtype)
     bint is_single(int dtype)
     int real_dtype(int dtype)
+    int widened(int dtype)
     int size_shift(int dtype)
     Index item_size(int dtype)
     Scalar host_scalar(double value)
@@ -176,6 +179,9 @@ cdef extern from "job.h" nogil:
     Formula *start_assignment(Job *job, char *target, int target_kind, const char *source,
                               int source_kind)
     View *view_in(Job *job, int role)
+    int dtype_of(const Job *job)
+    bint is_mixed(const Job *job)
+    bint keeps_bits(const Map *job)
     bint is_level3(const Job *job)
     void move_axis(Batch *batch, int source, int target)
     void merge_axes(Batch *batch)

@@ -149,6 +149,7 @@ cdef inline int plan_map(Call call, Job *job, int op, Operand *x, Operand *z,
     prepare(call, z, reads_z)
     prepare_term(call, x, z, reads_z)
     cdef Map *task = start_map(job, op, cells_of(z))
+    task.dtype = call.dtype
     set_view(&task.x, cells_of(x))
     set_scalar(&task.alpha, &call.alpha)
     set_scalar(&task.beta, &call.beta)

@@ -9,7 +9,7 @@ cdef object dot(Call call, const Variant *variant, const Arguments *given):
     cdef Operand *x = admit(call, "x", given.x)
     cdef Operand *y = admit(call, "y", given.y)
     require_same_shape(x, y)
-    x.marks.conjugated = variant.conjugate and is_complex(call.dtype)
+    x.marks.conjugated = variant.conjugate and is_complex(x.dtype)
     if variant.op == SDSDOT:
         take_alpha(call, "sb", given.alpha, True)
     elif variant.op == DOT and given.axis != NONE:
@@ -88,7 +88,7 @@ cdef inline int reduce_into(Call call, void *result, int op, Operand *x, Operand
     task.op, task.dtype, task.triangle, task.result = op, call.dtype, FULL, result
     set_scalar(&task.addend, &call.alpha)
     if x.count == 0:  # back ends take no empty job, and one zero has the same sums
-        task.x = task.y = compact_view(scratch(call, x.itemsize), 1, 1, call.dtype)
+        task.x = task.y = compact_view(scratch(call, item_size(call.dtype)), 1, 1, call.dtype)
         fill_zero(call, task.x)
         return submit(call, &job)
     prepare(call, x, True)

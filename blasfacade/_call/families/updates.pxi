@@ -4,7 +4,7 @@ cdef object outer(Call call, const Variant *variant, const Arguments *given):
     """A += alpha x transpose(y)"""
     cdef Operand *x = vector(call, "x", given.x)
     cdef Operand *y = vector(call, "y", given.y)
-    y.marks.conjugated = variant.conjugate and is_complex(call.dtype)
+    y.marks.conjugated = variant.conjugate and is_complex(y.dtype)
     cdef Operand *a = NULL if given.a == NONE else matrix(call, "a", given.a)
     take_alpha(call, "alpha", given.alpha, False)
     if call.is_batched and a == NULL:
@@ -13,7 +13,7 @@ cdef object outer(Call call, const Variant *variant, const Arguments *given):
         resolve_lines(call, a, x, a.rows, y, a.cols)
     call.beta.re = 1
     if a == NULL:
-        a = allocate_items(call, "a", 2, x.rows, y.rows, call.dtype, False)
+        a = allocate_items(call, "a", 2, x.rows, y.rows, new_dtype(call), False)
     require_size(a, x.rows, y.rows, x, y)
     return update(call, as_output(a), x, y, 1, given.a == NONE)
 

@@ -21,6 +21,7 @@
                 memcpy(target + part * sizeof bits, &bits, sizeof bits);                           \
             }                                                                                      \
     }
+COPY_LINE(copy_halves, uint16_t, __builtin_bswap16)
 COPY_LINE(copy_singles, uint32_t, __builtin_bswap32)
 COPY_LINE(copy_doubles, uint64_t, __builtin_bswap64)
 
@@ -38,6 +39,7 @@ static void copy_axes(const Transfer *job, int axis, const char *source, char *t
         source += first * source_stride, target += first * target_stride;
         if (end > first && has_plain_lines(job))
             memcpy(target, source, (end - first) * source_stride);
+        else if (job->part_size == 2) copy_halves(job, source, target, end - first);
         else
             (job->part_size == 4 ? copy_singles : copy_doubles)(job, source, target, end - first);
         return;
