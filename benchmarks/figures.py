@@ -77,6 +77,16 @@ FIGURES = {
         Figure("`trsv`, n = 32768", "^largest"),
         *PACKED_AND_BAND_SOLVES,
     ),
+    "gpu-mixed": (
+        Figure("16-bit `gemv`, square and odd", "^16-bit square gemv"),
+        Figure("16-bit `gemv`, skinny", "^16-bit skinny gemv"),
+        Figure("16-bit `gemv`, language models' shapes", "^16-bit model gemv"),
+        Figure("16-bit `ger`", r"^16-bit \w+ ger"),
+        Figure("16-bit level 1", "^16-bit level 1"),
+        Figure("`gemv`, `ger`: a matrix with wider or complex vectors", "^mixed"),
+        Figure("`copy` between dtypes", "^copy"),
+        Figure("16-bit `gemm`, and float32 with `tf32`", "^gemm"),
+    ),
     "gpu-traps": TRAPS,
     "gpu-small": (
         Figure("CuPy arrays, against Python", "", ("cupy.cublas", "PyTorch")),

@@ -42,6 +42,7 @@ SUITES = {
     "gpu-batches": "gpu.batches:SUITE",
     "gpu-skinny": "skinny:GPU",
     "gpu-solves": "solves:GPU",
+    "gpu-mixed": "gpu.mixed:SUITE",
     "gpu-traps": "traps:GPU",
     "gpu-offload": "gpu.offload:SUITE",
     "gpu-nn": "nn:GPU",

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -123,21 +123,28 @@ def time_queued(
     return first | {who: median(times[place :: len(quick)]) for place, who in enumerate(quick)}
 
 
-def ceiling(traffic: int, writes: bool) -> float:
-    """The time that the best plain kernel needs to move as many bytes."""
+def ceiling(traffic: int, writes: bool, copies: int = 1) -> float:
+    """The time that the best plain kernel needs to move as many bytes, once for each copy."""
     size = traffic // 2 if writes else traffic
     step = 1 << max(14, size.bit_length() - 4)  # sizes within 6% share one measurement
-    return traffic / bandwidth(max(1, round(size / step)) * step, writes)
+    return copies * traffic / bandwidth(max(1, round(size / step)) * step, writes, copies)
+
+
+def in_turn(call: Callable[[Any], object], operands: Iterable[Any]) -> None:
+    for each in operands:
+        call(each)
 
 
 @cache
-def bandwidth(size: int, writes: bool) -> float:
-    x, n = vector(size // 4, "float32"), size // 16
+def bandwidth(size: int, writes: bool, copies: int) -> float:
+    operands = [(vector(size // 4, "float32"), size // 16) for _ in range(copies)]
     calls: dict[str, Call] = {}
     for depth in (1, 4):
-        sweep, tiles = kernel(f"{'update' if writes else 'read'}{depth}"), n // (THREADS * depth)
+        sweep = kernel(f"{'update' if writes else 'read'}{depth}")
+        tiles = size // (16 * THREADS * depth)
         for blocks in {tiles, min(tiles, resident_blocks())}:
-            calls[f"{depth} {blocks}"] = partial(sweep, (blocks,), (THREADS,), (x, n))
+            launch = partial(sweep, (blocks,), (THREADS,))
+            calls[f"{depth} {blocks}"] = partial(in_turn, launch, operands)
     for call in calls.values():
         call()
-    return size * (1 + writes) / min(time_queued(calls).values())
+    return copies * size * (1 + writes) / min(time_queued(calls).values())

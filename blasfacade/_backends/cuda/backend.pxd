@@ -11,6 +11,8 @@ cdef class Kernel:
     cdef readonly str file
     cdef readonly list names
     cdef Index first_slot
+    cdef object name, variants
+    cdef dict mixed  # its twins for other storage types
 
 
 @cython.final

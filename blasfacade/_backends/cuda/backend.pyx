@@ -72,6 +72,8 @@ cdef class CudaBackend(Backend):
         cdef int plan = plan_for(self.device, job)
         cdef bint can_take = plan != NO_PLAN
         route.way = OWN
+        if is_mixed(job):
+            return self.route_mixed(job, route)
         if job.batch.axes:
             return self.route_batch(job, can_take, vendor_only, route)
         if not vendor_only and plan_wins(self.device, plan, job):
@@ -102,12 +104,32 @@ cdef class CudaBackend(Backend):
                 route.way, route.takes_batch = OWN, False
         return 0
 
+    cdef int route_mixed(self, const Job *job, Route *route) except -1:
+        """Nothing is staged. cuBLAS has only gemm, for two 16-bit factors."""
+        cdef Job whole
+        cdef bint is_one = job.batch.axes and as_one_product(job, &whole)
+        cdef const Job *product = <const Job *>&whole if is_one else job
+        route.takes_batch = is_one
+        if job.kind != PRODUCT or not is_level3(product) and (is_one or not job.batch.axes):
+            return 0
+        route.takes_batch = False
+        if job.batch.axes and items_kernel_wins(job, is_one):
+            return 0
+        if not is_level3(product) and has_large_items(self.device, job):
+            return 0
+        if cublas_of(self.device).multiplies(&job.product):
+            lower(job, cublas_of(self.device).limits(), route)
+        if route.way != VENDOR:
+            route.way = CONVERT if plan_for(self.device, product) == NO_PLAN else OWN
+            route.takes_batch, route.room = is_one, CONVERTED_BYTES
+        return 0
+
     cdef int run(self, const Job *job, bint vendor_only, Route *route) except -1:
         cdef Job whole
         if job.batch.axes and not route.takes_batch:
             return self.run_batch(job, vendor_only and route.way == VENDOR)
         if route.way == VENDOR:
-            return run_cublas(self.queue, call_in(route))
+            return run_cublas(self.queue, call_in(route), job)
         if job.batch.axes:
             as_one_product(job, &whole)
             job = &whole

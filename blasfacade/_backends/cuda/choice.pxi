@@ -18,6 +18,10 @@ cdef enum:
     SMALL_GEMMTR_TERMS = 64
     # Beyond this order, the tiles of a triangle keep cuBLAS's syrk busy.
     MAX_HALVED_UPDATE = 512
+    # A mixed product with longer sums and more columns is converted, for cuBLAS.
+    MIXED_TERMS = 64
+    MIXED_COLUMNS = 8
+    CONVERTED_BYTES = 4 << 20  # at a time, of each operand
 
 
 cdef inline bint has_tiny_rows(const Matrix *a) noexcept:
@@ -37,6 +41,12 @@ cdef int plan_for(Device device, const Job *job) noexcept:
     cdef const Product *product = &job.product
     cdef Index most
     cdef bint is_small, solves = job.kind == PRODUCT and product.solve
+    if is_mixed(job):
+        if not is_level3(job):
+            return BY_DENSE
+        if product.x.rows <= MIXED_TERMS:
+            return BY_KIND
+        return BY_DENSE if min(product.y.rows, product.y.cols) <= MIXED_COLUMNS else NO_PLAN
     if not solves and not is_level3(job):
         if a.storage == BAND:
             return BY_BAND
@@ -119,7 +129,7 @@ cdef int run_plan(Queue queue, int plan, const Job *job) except -1:
     if job.kind == CUSTOM:
         return job.custom.on_gpu(job.custom.record, <void *>queue)
     if plan == BY_KIND:
-        return launch_items(queue, job)
+        return launch_batch(queue, job)
     if plan == BY_SKINNY:
         return skinny_product(queue, job)
     if job.kind == UPDATE:
@@ -127,7 +137,7 @@ cdef int run_plan(Queue queue, int plan, const Job *job) except -1:
             return dense_update(queue, &job.update)
         return triangle_update(queue, &job.update)
     if plan == BY_DENSE:
-        return dense_product(queue, &job.product)
+        return multiply_by_columns(queue, &job.product)
     if plan == BY_TRIANGLE:
         return triangle_product(queue, &job.product)
     if plan == BY_BAND:

@@ -4,12 +4,18 @@
 # On 64-bit Linux, x86 or Arm, an enum, an integer and a pointer each travel as one 64-bit word,
 # and a function ignores any words that follow its own. So one prototype serves every routine.
 ctypedef Index W
-ctypedef int (*Routine)(Handle, W, W, W, W, W, W, W, W, W, W, W, W, W, W, W, W, W) noexcept nogil
+ctypedef int (*Routine)(
+    Handle, W, W, W, W, W, W, W, W, W, W, W, W, W, W, W, W, W, W, W, W, W, W
+) noexcept nogil
 
 cdef enum:
-    MAX_WORDS = 18
+    MAX_WORDS = 22
     DEFAULT_MATH = 0
     PEDANTIC_MATH = 2
+    TF32_MATH = 3
+    WIDE_SUMS_MATH = 16  # or parts of a sum may be added in 16 bits
+    COMPUTE_IN_FLOAT32 = 68
+    DEFAULT_ALGORITHM = -1
     # As much as a handle has by itself on Hopper, the most on any GPU. Less would change the bits.
     WORKSPACE_BYTES = 32 << 20
     MAX_RESIDENT_WORKSPACES = 8
@@ -27,6 +33,8 @@ cdef int (*set_pointer_mode)(Handle, int) noexcept nogil
 cdef int (*set_math_mode)(Handle, int) noexcept nogil
 cdef const char *(*status_name)(int) noexcept nogil
 cdef Routine routines[FAMILIES][BLAS_DTYPES][2]
+cdef Routine half_gemms[2]
+cdef tuple HALF_GEMMS = ("cublasGemmEx_64", "cublasGemmStridedBatchedEx_64")
 
 
 cdef str symbol_of(int family, int dtype, bint batched):
@@ -36,6 +44,16 @@ cdef str symbol_of(int family, int dtype, bint batched):
     is_extension = family == BLAS_GEAM or family == BLAS_DGMM
     suffix = "StridedBatched" if batched else "" if is_extension else "_v2"
     return f"cublas{name.decode().capitalize()}{suffix}_64"
+
+
+cdef inline bint has_halves(const BlasCall *call) noexcept:
+    return call.inputs != call.dtype
+
+
+cdef str symbol_for(const BlasCall *call):
+    if has_halves(call):
+        return HALF_GEMMS[call.batch > 1]
+    return symbol_of(call.family, call.dtype, call.batch > 1)
 
 
 def resolve_cublas():
@@ -48,6 +66,8 @@ def resolve_cublas():
         (<size_t>&set_pointer_mode, "cublasSetPointerMode_v2"),
         (<size_t>&set_math_mode, "cublasSetMathMode"),
         (<size_t>&status_name, "cublasGetStatusName"),
+        (<size_t>&half_gemms[0], HALF_GEMMS[0]),
+        (<size_t>&half_gemms[1], HALF_GEMMS[1]),
     ] + [
         (<size_t>&routines[family][dtype][batched], symbol_of(family, dtype, batched))
         for family in range(FAMILIES)
@@ -129,6 +149,22 @@ cdef class Cublas:
             self.profile = profile
         return &self.known_limits
 
+    cdef bint multiplies(self, const Product *job) except -1:
+        """Of a mixed product."""
+        cdef int stored = job.x.dtype
+        if job.dtype != FLOAT32 or job.a.cells.dtype != stored:
+            return False
+        return job.y.dtype in (stored, FLOAT32) and (
+            stored == FLOAT16 or stored == BFLOAT16 and self.device.profile.capability >= 80
+        )
+
+    cdef int math_for(self, const BlasCall *call) noexcept:
+        if has_halves(call):
+            return WIDE_SUMS_MATH
+        if is_single(call.dtype):
+            return TF32_MATH if call.tf32 else PEDANTIC_MATH
+        return self.double_math
+
     cdef Scratch workspace_for(self, Queue queue, unsigned long long *identity):
         """Streams that share the handle's own do not repeat bit for bit, so each call brings one.
 
@@ -157,9 +193,12 @@ cdef class Cublas:
         # Always the same for a stream, so that calls which share a workspace never interleave.
         cdef SharedHandle *shared = &self.handles[identity % HANDLES]
         if launches is not None and not queue.is_rehearsal:
-            launches.append(symbol_of(call.family, call.dtype, call.batch > 1))
-        cdef int status, math = PEDANTIC_MATH if is_single(call.dtype) else self.double_math
-        cdef Modes modes = Modes(queue.stream, NULL, device_pointers, math)
+            launches.append(symbol_for(call))
+        cdef int status
+        cdef Modes modes = Modes(queue.stream, NULL, device_pointers, self.math_for(call))
+        cdef Routine routine = routines[call.family][call.dtype][call.batch > 1]
+        if has_halves(call):
+            routine = half_gemms[call.batch > 1]
         if workspace is not None:
             modes.workspace = workspace.data
         with nogil:
@@ -167,15 +206,16 @@ cdef class Cublas:
             visit = self.device.enter()
             status = take_modes(shared, modes)
             if not status and not queue.is_rehearsal:
-                status = routines[call.family][call.dtype][call.batch > 1](
+                status = routine(
                     shared.handle, w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9],
-                    w[10], w[11], w[12], w[13], w[14], w[15], w[16],
+                    w[10], w[11], w[12], w[13], w[14], w[15], w[16], w[17], w[18], w[19], w[20],
+                    w[21],
                 )
             self.device.leave(visit, status)
             PyThread_release_lock(shared.lock)
         if not status:
             return 0
-        failed = symbol_of(call.family, call.dtype, call.batch > 1) if shared.handle else "cuBLAS"
+        failed = symbol_for(call) if shared.handle else "cuBLAS"
         raise BackendError(
             f"{failed} failed on GPU {self.device.number} with {status_name(status).decode()}; "
             "check that it has free memory"
@@ -194,6 +234,10 @@ cdef bint takes(const BlasCall *call, char kind) noexcept:
     while kinds[0] != END and kinds[0] != kind:
         kinds += 1
     return kinds[0] == kind
+
+
+cdef inline int cuda_type(int dtype) noexcept:
+    return 2 if dtype == FLOAT16 else 14 if dtype == BFLOAT16 else 0
 
 
 cdef void arrange(const BlasCall *call, const void *alpha, const void *beta, W *words) noexcept:
@@ -216,7 +260,11 @@ cdef void arrange(const BlasCall *call, const void *alpha, const void *beta, W *
             words[n] = call.sizes[kind - SIZE_M]
         elif kind <= ARRAY_Y:
             array = &call.arrays[kind - ARRAY_A]
-            words[n], words[n + 1], words[n + 2] = <W>array.data, array.step, array.batch_step
+            words[n] = <W>array.data
+            if has_halves(call):
+                n += 1
+                words[n] = cuda_type(call.output if kind == ARRAY_C else call.inputs)
+            words[n + 1], words[n + 2] = array.step, array.batch_step
             n += 2 if call.batch > 1 else 1
         elif kind == ALPHA:
             words[n] = <W>alpha
@@ -231,6 +279,9 @@ cdef void arrange(const BlasCall *call, const void *alpha, const void *beta, W *
         n += 1
         kinds += 1
     words[n] = call.batch
+    if has_halves(call):
+        n += call.batch > 1
+        words[n], words[n + 1] = COMPUTE_IN_FLOAT32, DEFAULT_ALGORITHM
 
 
 cdef Scratch upload_scalar(Queue queue, Scalar value, int dtype):
@@ -267,7 +318,10 @@ cdef int call_cublas(Queue queue, const BlasCall *call) except -1:
     return cublas_of(device_of(queue)).call(queue, call, words, on_device)
 
 
-cdef int run_cublas(Queue queue, const BlasCall *call) except -1:
+cdef int run_cublas(Queue queue, BlasCall *call, const Job *job) except -1:
+    call.inputs, call.output, call.tf32 = call.dtype, call.dtype, job.tf32
+    if is_mixed(job):
+        call.inputs, call.output = job.product.x.dtype, job.product.y.dtype
     cdef bint in_place = call.family == BLAS_TRMM or call.family == BLAS_TRSM
     if in_place and call.b.step * call.n > INT_MAX >> is_complex(call.dtype):
         return call_by_panels(queue, call[0])

@@ -1,12 +1,16 @@
 # Launching kernels, and allocating scratch, in the order of one stream.
 
-cdef tuple TYPES = ("float", "double", "Complex<float>", "Complex<double>")
+cdef dict TYPES = {
+    FLOAT32: "float", FLOAT64: "double", COMPLEX64: "Complex<float>", COMPLEX128: "Complex<double>",
+    FLOAT16: "Half", BFLOAT16: "BFloat16", UINT16: "Bits16",
+}
 cdef Index slots = 0
 
 cdef enum:
     # A kernel must ask for more shared memory than the first. Measured GPUs have the second.
     USUAL_SHARED_BYTES = 47 << 10
     MOST_SHARED_BYTES = 224 << 10
+    PAIRED = DTYPE_BITS + 1  # with a dtype: two neighbours, which travel as one complex number
 
 # Every kernel declared so far, so that they can all be compiled without a GPU.
 KERNELS = []
@@ -26,6 +30,7 @@ cdef class Kernel:
     def __init__(self, file, name, variants=("",), dtypes=range(BLAS_DTYPES)):
         global slots
         self.file, self.first_slot = str(file), slots
+        self.name, self.variants, self.mixed = name, variants, {}
         self.names = [
             f"{name}<{TYPES[dtype]}{variant and ', '}{variant}>" if dtype in dtypes else None
             for variant in variants
@@ -33,6 +38,21 @@ cdef class Kernel:
         ]
         slots += len(self.names)
         KERNELS.append(self)
+
+
+cdef inline Kernel storing(Kernel kernel, int dtype, int first, int second=-1, int third=-1):
+    """The kernel for operands that are stored in those dtypes, which follow its variant."""
+    if first == dtype and second in (dtype, -1) and third in (dtype, -1):
+        return kernel
+    key = dtype, first, second, third
+    if key not in kernel.mixed:
+        stored = [
+            f"Complex<{TYPES[each - PAIRED]}>" if each & PAIRED else TYPES[each]
+            for each in key[1:] if each >= 0
+        ]
+        variants = [", ".join(filter(None, [each, *stored])) for each in kernel.variants]
+        kernel.mixed[key] = Kernel(kernel.file, kernel.name, variants, (dtype,))
+    return kernel.mixed[key]
 
 
 cdef size_t load_kernel(Device device, Kernel kernel, int instance) except 0:

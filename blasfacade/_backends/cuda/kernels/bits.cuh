@@ -8,6 +8,9 @@ template <class R> struct BitsOf {
 template <> struct BitsOf<double> {
     using Type = long long;
 };
+template <> struct BitsOf<short> {
+    using Type = short;
+};
 template <class R> using Bits = typename BitsOf<R>::Type;
 
 template <class R> union Punned {

@@ -1,7 +1,10 @@
 // y = alpha A x + beta y. A thread walks along ROWS rows, and loads a whole tile of them before it
 // uses any of it. The threads that share rows then add up their sums in a fixed order.
-#include "common.cuh"
+//
+// A, X and Y are how the operands are stored. Two neighbouring 16-bit numbers of A may travel as one
+// complex number: of a row if T is real, and x is paired too, and else of a column, and so is y.
 #include "dense.h"
+#include "storage.cuh"
 
 #define LOAD "ld.global.L2::cache_hint.L2::256B"
 
@@ -11,10 +14,13 @@ template <class T> INLINE T load_wide(const T *cell, long long policy) {
 #if __CUDA_ARCH__ == 900
     union {
         T value;
+        short half;
         int word;
         long long words[2];
     } loaded;
-    if constexpr (sizeof(T) == 4)
+    if constexpr (sizeof(T) == 2)
+        asm volatile(LOAD ".b16 %0, [%1], %2;" : "=h"(loaded.half) : "l"(cell), "l"(policy));
+    else if constexpr (sizeof(T) == 4)
         asm volatile(LOAD ".b32 %0, [%1], %2;" : "=r"(loaded.word) : "l"(cell), "l"(policy));
     else if constexpr (sizeof(T) == 8)
         asm volatile(LOAD ".b64 %0, [%1], %2;" : "=l"(loaded.words[0]) : "l"(cell), "l"(policy));
@@ -27,24 +33,41 @@ template <class T> INLINE T load_wide(const T *cell, long long policy) {
 #endif
 }
 
+// cell x + sum, which spends nothing on the imaginary part of a real number.
+template <class T, class A, class X> INLINE T add_product(A cell, X x, bool conj, T sum) {
+    using R = Real<T>;
+    const auto by_parts = [&](R real, T both) {
+        return make<T>(fma(real, real_part(both), real_part(sum)),
+                       fma(real, imag_part(both), imag_part(sum)));
+    };
+    if constexpr (is_complex<A> && !is_complex<T>)
+        return add_product(cell.im, x.im, false, add_product(cell.re, x.re, false, sum));
+    else if constexpr (!is_complex<A>)
+        return by_parts(converted<R>(cell), conj_if(conj, converted<T>(x)));
+    else if constexpr (!is_complex<X>) return by_parts(converted<R>(x), converted<T>(cell));
+    else return mul_add(converted<T>(cell), conj_if(conj, converted<T>(x)), sum);
+}
+
 // Adds to `sums` the products of this lane's columns, or just their cells if there is no x.
-template <class T, int ROWS, bool HAS_X>
+template <class A, class X, bool HAS_X, class T, int ROWS>
 INLINE void walk(const DenseProduct &job, Index row, int lane, T (&sums)[ROWS]) {
-    constexpr int FITTING = TILE_BYTES / sizeof(T) / ROWS, COLS = FITTING < 2 ? 2 : FITTING;
+    constexpr int COLS = TILE_COLS(ROWS, sizeof(A), sizeof(X));
     const int col = blockIdx.y * COLS * job.col_gap + lane, rows = clipped(job.a.rows - row);
     if (rows <= 0) return;
     const bool conj = job.x.conj != job.a.conj;
-    const T *top = at<T>(job.a, row, col), *x = at<T>(job.x, col);
+    const A *top = at<A>(job.a, row, col);
+    const X *x = at<X>(job.x, col);
 
     const auto walk_with = [&](auto load) {
 #pragma unroll 1
         for (Index left = job.a.cols - col; left > 0; left -= job.leap) {
             const int cols = clipped(left);
-            T cells[COLS][ROWS] = {}, factors[COLS] = {};
+            A cells[COLS][ROWS] = {};
+            X factors[COLS] = {};
 #pragma unroll
             for (int c = 0; c < COLS; c++, top = moved(top, job.across), x = moved(x, job.x_gap)) {
                 const bool inside = c == 0 || c * job.col_gap < cols;
-                const T *cell = top;
+                const A *cell = top;
 #pragma unroll
                 for (int r = 0; r < ROWS; r++, cell = moved(cell, job.down))
                     if (inside && r * job.row_gap < rows) cells[c][r] = load(cell);
@@ -54,26 +77,30 @@ INLINE void walk(const DenseProduct &job, Index row, int lane, T (&sums)[ROWS]) 
             for (int c = 0; c < COLS; c++)
 #pragma unroll
                 for (int r = 0; r < ROWS; r++)
-                    sums[r] = HAS_X ? mul_add(cells[c][r], conj_if(conj, factors[c]), sums[r])
-                                    : sums[r] + cells[c][r];
+                    if constexpr (HAS_X) sums[r] = add_product(cells[c][r], factors[c], conj, sums[r]);
+                    else sums[r] = sums[r] + cells[c][r];
             top = moved(top, job.a_skip), x = moved(x, job.x_skip);
         }
     };
-    if (HAS_X && job.policy) walk_with([&](const T *cell) { return load_wide(cell, job.policy); });
-    else walk_with([](const T *cell) { return *cell; });
+    if (HAS_X && job.policy) walk_with([&](const A *cell) { return load_wide(cell, job.policy); });
+    else walk_with([](const A *cell) { return *cell; });
 }
 
 // Writes y from the first `count` sums, for the rows from `row` on that exist.
-template <class T, int ROWS>
+template <class A, class Y, class T, int ROWS>
 INLINE void store_sums(const DenseProduct &job, Index row, int count, const T (&sums)[ROWS]) {
     const int rows = min(clipped(job.a.rows - row), count * job.row_gap);
-    const T alpha = value_of<T>(job.alpha), beta = value_of<T>(job.beta);
-    T *y = at<T>(job.y, row, blockIdx.y);
+    const auto factor = [](const Scalar &scalar) {
+        if constexpr (is_complex<A> && sizeof(A) == 4) return make<T>(value_of<Real<T>>(scalar));
+        else return value_of<T>(scalar);
+    };
+    const T alpha = factor(job.alpha), beta = factor(job.beta);
+    Y *y = at<Y>(job.y, row, blockIdx.y);
 
     // With short rows y is much of the traffic, so its loads must overlap too.
-    T old[ROWS] = {};
+    Y old[ROWS] = {};
     if (!equals(beta, 0)) {
-        const T *next = y;
+        const Y *next = y;
 #pragma unroll
         for (int r = 0; r < ROWS; r++, next = moved(next, job.y_gap))
             if (r * job.row_gap < rows) old[r] = *next;
@@ -81,12 +108,12 @@ INLINE void store_sums(const DenseProduct &job, Index row, int count, const T (&
 #pragma unroll
     for (int r = 0; r < ROWS; r++, y = moved(y, job.y_gap)) {
         if (r * job.row_gap >= rows) break;
-        *y = combined(alpha, conj_if(job.a.conj, sums[r]), beta, old[r]);
+        *y = converted<Y>(combined(alpha, conj_if(job.a.conj, sums[r]), beta, converted<T>(old[r])));
     }
 }
 
 // Neighbouring threads share rows, and a warp's rows are consecutive.
-template <class T, int ROWS>
+template <class T, int ROWS, class A = T, class X = T, class Y = T>
 __global__ void __launch_bounds__(DENSE_THREADS, sizeof(T) * ROWS < 64 ? 4 : 3)
 row_sums(const DenseProduct job) {
     const int lanes = job.col_gap, lane = threadIdx.x & (lanes - 1);
@@ -94,7 +121,7 @@ row_sums(const DenseProduct job) {
     const Index row = Index(blockIdx.x) * ((blockDim.x >> job.lanes_shift) * ROWS) +
                       ((group - in_warp) * ROWS + in_warp);
     T sums[ROWS] = {};
-    walk<T, ROWS, true>(job, row, lane, sums);
+    walk<A, X, true>(job, row, lane, sums);
 
     // Two lanes each finish half of their rows, which halves the shuffles of the next step.
     int first = 0, count = ROWS;
@@ -119,19 +146,19 @@ row_sums(const DenseProduct job) {
         for (int k = WARP; k < DENSE_THREADS; k += WARP)
             if (lane < ROWS && k < lanes) sums[0] = sums[0] + shared[threadIdx.x + k];
     }
-    if (lane < ROWS) store_sums(job, row + first * job.row_gap, count, sums);
+    if (lane < ROWS) store_sums<A, Y>(job, row + first * job.row_gap, count, sums);
 }
 
 // Neighbouring threads share columns. The block is row_gap x col_gap threads, which need not be
 // powers of two, so short contiguous columns are read as one unbroken run.
-template <class T, int ROWS, bool HAS_X>
+template <class T, int ROWS, bool HAS_X, class A = T, class X = T, class Y = T>
 __global__ void __launch_bounds__(MOST_THREADS, 1) column_sums(const DenseProduct job) {
     constexpr int RADIX = 8;
     __shared__ T shared[ROWS][MOST_THREADS];
     const int lane = threadIdx.x * job.reciprocal >> RECIPROCAL_BITS;
     const Index row = Index(blockIdx.x) * (job.row_gap * ROWS) + (threadIdx.x - lane * job.row_gap);
     T sums[ROWS] = {};
-    walk<T, ROWS, HAS_X>(job, row, lane, sums);
+    walk<A, X, HAS_X>(job, row, lane, sums);
 
     // A lane hands its sums over once, so no slot is written twice.
 #pragma unroll 1
@@ -149,5 +176,5 @@ __global__ void __launch_bounds__(MOST_THREADS, 1) column_sums(const DenseProduc
                 if (lane + k * rest < lanes)
                     sums[r] = sums[r] + shared[r][threadIdx.x + k * rest * job.row_gap];
     }
-    if (lane == 0) store_sums(job, row, ROWS, sums);
+    if (lane == 0) store_sums<A, Y>(job, row, ROWS, sums);
 }

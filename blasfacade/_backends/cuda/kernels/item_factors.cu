@@ -72,7 +72,7 @@ template <class T, int ORDER>
 __global__ void __launch_bounds__(ITEM_THREADS) cholesky_items(const SystemsTask task) {
     const int n = ORDER ? ORDER : task.job.a.cols;
     const Group group(task.groups, blockIdx.x);
-    const Staged<T, PackedRows> a = {task.pieces[OUTPUT], group, OUTPUT};
+    const Staged<T, T, PackedRows> a = {task.pieces[OUTPUT], group, OUTPUT};
     a.fetch({0, 0, n, n});
     await_copies();
     work_on_items<ORDER>(task, group, ORDER ? 1 : task.lanes, [&](const auto &team, int item) {

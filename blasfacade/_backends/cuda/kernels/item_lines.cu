@@ -12,10 +12,11 @@ INLINE void finish_line(const LinesTask &task, const Group &group, int line, S s
 }
 
 // A thread for each line.
-template <class T, int OP> INLINE void reduce_short(const LinesTask &task, const Group &group) {
+template <class T, int OP, class X, class Y>
+INLINE void reduce_short(const LinesTask &task, const Group &group) {
     const int n = task.reduction.x.rows;
-    const Staged<T> x = {task.pieces[0], group, FIRST_INPUT};
-    const Staged<T> y = {task.pieces[1], group, SECOND_INPUT};
+    const Staged<T, X> x = {task.pieces[0], group, FIRST_INPUT};
+    const Staged<T, Y> y = {task.pieces[1], group, SECOND_INPUT};
     x.fetch({0, 0, 1, n});
     if (READS_Y<OP>) y.fetch({0, 0, 1, n});
     await_copies();
@@ -31,36 +32,38 @@ template <class T, int OP> INLINE void reduce_short(const LinesTask &task, const
 }
 
 // Every `gap`-th element of a line, from `i` on.
-template <class T, int OP>
+template <class T, int OP, class X, class Y>
 INLINE State<T, OP> reduce_part(const LinesTask &task, const Group &group, int line, Index i,
                                 Index gap) {
     constexpr int LOADS = sizeof(T) == 16 ? LOADS_IN_FLIGHT / 2 : LOADS_IN_FLIGHT;
     const ReductionTask &job = task.reduction;
-    const T *x = group.find(at<T>(job.x, i), FIRST_INPUT, line);
-    const T *y = group.find(at<T>(job.y, i), SECOND_INPUT, line);
+    const X *x = group.find(at<X>(job.x, i), FIRST_INPUT, line);
+    const Y *y = group.find(at<Y>(job.y, i), SECOND_INPUT, line);
     const Index x_gap = gap * job.x.row_step, y_gap = gap * job.y.row_step;
     auto state = State<T, OP>::empty();
 #pragma unroll 1
     for (; i + (LOADS - 1) * gap < job.x.rows; i += LOADS * gap) {
-        T xs[LOADS], ys[LOADS] = {};
+        X xs[LOADS];
+        Y ys[LOADS] = {};
 #pragma unroll
         for (int k = 0; k < LOADS; k++, x += x_gap, y += y_gap) {
             xs[k] = *x;
             if (READS_Y<OP>) ys[k] = *y;
         }
 #pragma unroll
-        for (int k = 0; k < LOADS; k++) state.add(job, xs[k], ys[k], i + k * gap);
+        for (int k = 0; k < LOADS; k++)
+            state.add(job, converted<T>(xs[k]), converted<T>(ys[k]), i + k * gap);
     }
     for (; i < job.x.rows; i += gap, x += x_gap, y += y_gap)
-        state.add(job, *x, READS_Y<OP> ? *y : T{}, i);
+        state.add(job, converted<T>(*x), READS_Y<OP> ? converted<T>(*y) : T{}, i);
     return state;
 }
 
-template <class T, int OP>
+template <class T, int OP, class X = T, class Y = T>
 __global__ void __launch_bounds__(LINE_THREADS) reduce_lines(const LinesTask task) {
     using S = State<T, OP>;
     const Group group(task.groups, blockIdx.x);
-    if (task.pieces[0].item_pitch) return reduce_short<T, OP>(task, group);
+    if (task.pieces[0].item_pitch) return reduce_short<T, OP, X, Y>(task, group);
 
     // Neighbouring threads take what lies closest. The merging launch has a block for each line.
     const bool merges = task.splits > 0;
@@ -76,7 +79,8 @@ __global__ void __launch_bounds__(LINE_THREADS) reduce_lines(const LinesTask tas
         for (int split = part; split < task.splits; split += parts)
             state.merge(partials[number * task.splits + split]);
     else if (works)
-        state = reduce_part<T, OP>(task, group, line, blockIdx.y * parts + part, gridDim.y * parts);
+        state = reduce_part<T, OP, X, Y>(task, group, line, blockIdx.y * parts + part,
+                                         gridDim.y * parts);
 
     S *const own = reinterpret_cast<S *>(shared_room) + threadIdx.x;
     for (int left = parts, half; left > 1; left = half) {

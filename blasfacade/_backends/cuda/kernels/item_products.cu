@@ -2,8 +2,8 @@
 #include "items.cuh"
 
 // A thread makes TILE x TILE outputs. Tiles wholly outside `triangle` are left out.
-template <int TILE, class T, class Finish>
-INLINE void multiply_tiles(const Staged<T> &out, int rows, int cols, int triangle, int depth,
+template <int TILE, class T, class Z, class Finish>
+INLINE void multiply_tiles(const Staged<T, Z> &out, int rows, int cols, int triangle, int depth,
                            const T *left, int left_pitch, const T *right, int right_pitch,
                            int row_pitch, Finish finish_for) {
     const int across = (cols + TILE - 1) / TILE;
@@ -39,7 +39,7 @@ INLINE void multiply_tiles(const Staged<T> &out, int rows, int cols, int triangl
     }
 }
 
-template <class T, int TILE>
+template <class T, int TILE, class Z = T, class X = T, class Y = T>
 __global__ void __launch_bounds__(ITEM_THREADS) multiply_items(const ProductsTask task) {
     const Matrix &whole = task.pieces[OUTPUT].matrix;
     unsigned number = blockIdx.x;
@@ -53,9 +53,9 @@ __global__ void __launch_bounds__(ITEM_THREADS) multiply_items(const ProductsTas
         tile.cols = min(Index(task.cols), whole.cols - tile.left);
     }
     const Group group(task.groups, number);
-    const Staged<T> out = {task.pieces[OUTPUT], group, OUTPUT};
-    const Staged<T> x = {task.pieces[FIRST_INPUT], group, FIRST_INPUT};
-    const Staged<T> y = {task.pieces[SECOND_INPUT], group, SECOND_INPUT};
+    const Staged<T, Z> out = {task.pieces[OUTPUT], group, OUTPUT};
+    const Staged<T, X> x = {task.pieces[FIRST_INPUT], group, FIRST_INPUT};
+    const Staged<T, Y> y = {task.pieces[SECOND_INPUT], group, SECOND_INPUT};
     const ItemFactor<T> alphas(group, task.alpha, FIRST_FACTOR);
     const ItemFactor<T> betas(group, task.beta, SECOND_FACTOR);
     const bool adjoint = whole.structure == HERMITIAN;

@@ -37,8 +37,8 @@ __global__ void __launch_bounds__(ITEM_THREADS) sweep_items(const TrianglesTask 
     const Index left = Index(blockIdx.x - number * task.tiles) * task.cols;
     const int cols = min(Index(task.cols), task.pieces[OUTPUT].matrix.rows - left);
     const Group group(task.groups, number);
-    const Staged<T, Columns> b = {task.pieces[OUTPUT], group, OUTPUT, {last}};
-    const Staged<T, PackedRows> a = {task.pieces[FIRST_INPUT], group, FIRST_INPUT, {last}};
+    const Staged<T, T, Columns> b = {task.pieces[OUTPUT], group, OUTPUT, {last}};
+    const Staged<T, T, PackedRows> a = {task.pieces[FIRST_INPUT], group, FIRST_INPUT, {last}};
     const ItemFactor<T> alphas(group, task.alpha, FIRST_FACTOR);
     a.fetch({0, 0, n, n});
     b.fetch({left, 0, cols, n});

@@ -1,6 +1,7 @@
 // Finding the items of a batch, and moving them between global and shared memory.
 #pragma once
 #include "items.h"
+#include "storage.cuh"
 #include "walk.cuh"
 
 // One index of a grid: how far it moves each role, and its coordinates on two chosen axes.
@@ -104,8 +105,9 @@ struct PackedRows {
     }
 };
 
-// A window on one operand in each item of a group, laid out in shared memory by `Layout`.
-template <class E, class Layout = ByRows> struct Staged {
+// A window on one operand in each item of a group, laid out in shared memory by `Layout`. Its
+// elements are an E there, and an S where they are stored.
+template <class E, class S = E, class Layout = ByRows> struct Staged {
     const Piece &piece;
     const Group &group;
     const int role;
@@ -121,8 +123,8 @@ template <class E, class Layout = ByRows> struct Staged {
         const int items = piece.item_pitch ? group.items : 1, abreast = piece.abreast;
         const int depth = max(Index(-1 << 20), min(window.top - window.left, Index(1 << 20)));
         const Index far_step = abreast * group.all.steps[role];
-        E *const origin = group.find(reinterpret_cast<E *>(matrix.cells.data), role, 0);
-        const Index corner = at<E>(matrix.cells, window.top, window.left) - at<E>(matrix.cells, 0);
+        S *const origin = group.find(reinterpret_cast<S *>(matrix.cells.data), role, 0);
+        const Index corner = at<S>(matrix.cells, window.top, window.left) - at<S>(matrix.cells, 0);
 #pragma unroll 1
         for (int turn = threadIdx.x; turn < piece.cells.value * abreast; turn += blockDim.x) {
             const int first = piece.by_items ? turn % WARP : quotient(turn, piece.cells);
@@ -136,7 +138,7 @@ template <class E, class Layout = ByRows> struct Staged {
                       cells.conj, matrix.structure == HERMITIAN && depth + i == j);
             if (!piece.is_plain) cell = Cell(matrix, window.top + i, window.left + j, mirror);
             if (!cell.exists) continue;
-            E *far = moved(origin + cell.offset, unsigned(first) * group.all.steps[role]);
+            S *far = moved(origin + cell.offset, unsigned(first) * group.all.steps[role]);
             E *near = item(first) + layout.slot(piece, i, j);
             const auto take = [&] {
                 visit(near, far, cell);
@@ -152,21 +154,24 @@ template <class E, class Layout = ByRows> struct Staged {
     }
 
     INLINE void fetch(Window window, bool mirror = false) const {
-        walk(window, mirror, [](E *near, const E *far, Cell) { start_copy(near, far); });
+        walk(window, mirror, [](E *near, const S *far, Cell) {
+            if constexpr (is_same<E, S>) start_copy(near, far);
+            else *near = converted<E>(*far);
+        });
     }
 
     // Turns what this thread has fetched and awaited into what it stands for, or the conjugate.
     INLINE void interpret(Window window, bool conj = false) const {
         if constexpr (is_complex<E>)
             if (conj != piece.matrix.cells.conj || piece.matrix.structure == HERMITIAN)
-                walk(window, true, [&](E *near, const E *, Cell cell) {
+                walk(window, true, [&](E *near, const S *, Cell cell) {
                     *near = conj_if(conj, cell.meaning(*near));
                 });
     }
 
     INLINE void store(Window window) const {
-        walk(window, false, [](const E *near, E *far, Cell cell) {
-            *far = is_complex<E> && cell.real ? make<E>(real_part(*near)) : *near;
+        walk(window, false, [](const E *near, S *far, Cell cell) {
+            *far = converted<S>(is_complex<E> && cell.real ? make<E>(real_part(*near)) : *near);
         });
     }
 };

@@ -31,6 +31,7 @@ typedef struct {
 typedef struct {
     Matrix matrix;
     int by_rows, by_items; /* what lies closest in global memory */
+    int size;              /* of an element in shared memory */
     int start, item_pitch, row_pitch, abreast;
     Divisor cells, width;
     int is_plain, lowest, highest; /* if it is dense and not mirrored, the range of i - j in use */

@@ -2,6 +2,7 @@
 #pragma once
 #include "bits.cuh"
 #include "map.h"
+#include "storage.cuh"
 
 // As a template argument: the op is the task's. Only the commonest have kernels of their own.
 constexpr int ANY_OP = -1;
@@ -81,5 +82,14 @@ template <class T, int OP> struct Operation {
             each([&](T x, T y, T &) { return alpha.times(x) + beta.times(y); });
         else if (reads_a) each([&](T x, T, T &) { return alpha.times(x); });
         else each([&](T, T y, T &) { return reads_b ? beta.times(y) : T{}; });
+    }
+
+    // On elements as they are stored. An op that writes both takes one type.
+    template <class A, class Z, int N> INLINE void apply_stored(A (&a)[N], Z (&b)[N]) const {
+        T wide_a[N], wide_b[N];
+        convert(a, wide_a), convert(b, wide_b);
+        apply(wide_a, wide_b);
+        if constexpr (is_same<A, Z>) convert(wide_a, a);
+        convert(wide_b, b);
     }
 };

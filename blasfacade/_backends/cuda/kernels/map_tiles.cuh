@@ -57,26 +57,28 @@ template <class T> struct Tile {
         return {across ? slow : fast, across ? fast : slow, di, dj, present};
     }
 
-    template <class Visit> INLINE void each(const View &view, const Walk &path, Visit visit) const {
-        T *cell = at<T>(view, top + path.i, left + path.j);
+    template <class E, class Visit>
+    INLINE void each(const View &view, const Walk &path, Visit visit) const {
+        E *cell = at<E>(view, top + path.i, left + path.j);
         const Index step = path.di * view.row_step + path.dj * view.col_step;
 #pragma unroll
         for (int k = 0; k < ITEMS; k++, cell += step)
             if (path.has(k)) visit(k, *cell);
     }
 
-    INLINE void load(const View &view, bool across, T (&items)[ITEMS]) const {
-        each(view, across ? walk(true) : down, [&](int k, T &cell) { items[k] = cell; });
+    template <class E> INLINE void load(const View &view, bool across, E (&items)[ITEMS]) const {
+        each<E>(view, across ? walk(true) : down, [&](int k, E &cell) { items[k] = cell; });
     }
 
-    INLINE void store(const View &view, bool across, const T (&items)[ITEMS]) const {
-        each(view, across ? walk(true) : down, [&](int k, T &cell) { cell = items[k]; });
+    template <class E>
+    INLINE void store(const View &view, bool across, const E (&items)[ITEMS]) const {
+        each<E>(view, across ? walk(true) : down, [&](int k, E &cell) { cell = items[k]; });
     }
 
     // Trades the items of one walk for those of the other. The whole block must call it.
-    INLINE void turn(bool from_across, T (&items)[ITEMS]) const {
-        __shared__ T cells[TILE_CELLS<T>];
-        const auto cell = [&](const Walk &path, int k) -> T & {
+    template <class E> INLINE void turn(bool from_across, E (&items)[ITEMS]) const {
+        __shared__ E cells[TILE_CELLS<T>];
+        const auto cell = [&](const Walk &path, int k) -> E & {
             const int place = path.i + k * path.di + ((path.j + k * path.dj) << row_bits);
             return cells[place + (place >> 5)];
         };

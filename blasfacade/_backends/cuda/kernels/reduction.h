@@ -6,7 +6,7 @@
 enum {
     MAX_REDUCTION_THREADS = 1024,
     PACKS_IN_FLIGHT = 4, /* of 16 bytes, for each thread and input */
-    ITEMS_IN_FLIGHT = 4, /* where elements are loaded one by one */
+    ITEMS_IN_FLIGHT = 4, /* where elements are loaded one by one; of 16 bits, four times that */
     PARTIAL_BYTES = 24   /* room for any op's state */
 };
 

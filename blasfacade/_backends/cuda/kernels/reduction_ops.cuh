@@ -3,6 +3,7 @@
 #pragma once
 #include "bits.cuh"
 #include "reduction.h"
+#include "storage.cuh"
 
 template <int OP> constexpr bool READS_Y = OP == DOT || OP == DSDOT;
 

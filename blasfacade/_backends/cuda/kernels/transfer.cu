@@ -24,7 +24,7 @@ template <class R> INLINE void store_bits(char *place, bool swapped, Bits<R> bit
     for (unsigned k = 0; k < sizeof(R); k++) place[swapped ? sizeof(R) - 1 - k : k] = bits >> 8 * k;
 }
 
-template <class R> __global__ void transfer(const Transfer job) {
+template <class T, class R = T> __global__ void transfer(const Transfer job) {
     const char *source = job.source;
     char *target = job.target;
     Index rest = Index(blockIdx.x) * blockDim.x + threadIdx.x;

@@ -20,10 +20,10 @@ cdef Kernel MOVE_NUMBERS = Kernel("scalar.cu", "move_numbers", dtypes=(FLOAT32,)
 
 cdef void add_cells(FlatTask *task, const View *z, const View *a, const View *b, int lead) noexcept:
     cdef Index strides[VIEW_ROLES]
-    cdef Index size = item_size(z.dtype)
-    strides[:] = [z.col_step * size, a.col_step * size, b.col_step * size]
+    cdef Index size = item_size(z.dtype), a_size = item_size(a.dtype)
+    strides[:] = [z.col_step * size, a.col_step * a_size, b.col_step * size]
     task.col_axis = add_axis(&task.grid, z.cols, strides, lead, -1)
-    strides[:] = [z.row_step * size, a.row_step * size, b.row_step * size]
+    strides[:] = [z.row_step * size, a.row_step * a_size, b.row_step * size]
     task.row_axis = add_axis(&task.grid, z.rows, strides, lead, task.col_axis)
 
 
@@ -43,7 +43,7 @@ cdef int map_cells(Queue queue, const Job *job) except -1:
     add_cells(&task, &task.map.z, &task.map.a, &task.map.b, OUTPUT)
     task.triangle = given.triangle if given.op == RESCALE else <int>FULL
     task.real_diagonal = given.op == RESCALE and given.real_diagonal
-    return launch_flat(queue, MAP_CELLS, given.dtype, &task)
+    return launch_flat(queue, kernel_for_map(MAP_CELLS, given, &task.map), dtype_for(given), &task)
 
 
 cdef int inspect_cells(Queue queue, const Job *job) except -1:
@@ -52,7 +52,8 @@ cdef int inspect_cells(Queue queue, const Job *job) except -1:
     task.reduction, task.triangle = job.reduction, job.reduction.triangle
     start_grid(&task.grid, &job.batch)
     add_cells(&task, x, x, x, FIRST_INPUT)
-    return launch_flat(queue, INSPECT_CELLS, job.reduction.dtype, &task)
+    cdef int dtype = job.reduction.dtype
+    return launch_flat(queue, storing(INSPECT_CELLS, dtype, x.dtype), dtype, &task)
 
 
 cdef int move_numbers(Queue queue, const Job *job) except -1:
@@ -72,12 +73,14 @@ cdef int reduce_lines(Queue queue, const Job *job) except -1:
     task.reduction.op, task.reduction.result = total.op, total.result
     task.reduction.x, task.reduction.y = total.x, total.y if inputs == 2 else total.x
     task.reduction.partials, task.splits = NULL, 0
+    kernel = storing(kernel, total.dtype, task.reduction.x.dtype, task.reduction.y.dtype)
     start_groups(&task.groups, &job.batch)
     for k in range(inputs):
         task.pieces[k] = piece_of(
             general_matrix(transposed(total.y if k else total.x)), task.groups.steps[k + 1], 1,
             n if n <= MAX_SHORT_LINE else 0,
         )
+        task.pieces[k].size = item_size(total.dtype)
     if n <= MAX_SHORT_LINE:
         room = share_room(queue, &task.groups, task.pieces, inputs, inputs, SMALL_GROUP_BYTES,
                           ITEM_THREADS, WARP)

@@ -5,6 +5,7 @@ cdef extern from "dense.h" nogil:
         DENSE_THREADS, MOST_THREADS, RECIPROCAL_BITS, LINE_BYTES, TILE_BYTES, UPDATE_BYTES
         BAND_PIECES
     const long long EVICT_NORMALLY, EVICT_FIRST
+    int TILE_COLS(int rows, Index a_size, Index x_size)
 
     ctypedef struct DenseProduct:
         View a, x, y
@@ -63,7 +64,7 @@ cdef enum:
     CACHED_UPDATE = 3  # this one counts elements
 
 # The variants of the first two are the rows of a thread's tile.
-cdef Kernel ROW_SUMS = Kernel("dense_product.cu", "row_sums", ["1", "4"])
+cdef Kernel ROW_SUMS = Kernel("dense_product.cu", "row_sums", ["1", "4", "8", "16"])
 cdef Kernel COLUMN_SUMS = Kernel("dense_product.cu", "column_sums", ["1, true", "2, true"])
 cdef Kernel ADD_SPLITS = Kernel("dense_product.cu", "column_sums", ["1, false"])
 cdef Kernel UPDATE_CELLS = Kernel("dense_update.cu", "update_cells", ["false", "true"])
@@ -77,6 +78,11 @@ cdef struct Plan:
     int tile_rows, groups, lanes, splits
 
 
+# The bytes in an element of each operand, or in a pair.
+cdef struct Sizes:
+    Index a, x, y
+
+
 cdef inline Index of_cache(Device device, int percentage) noexcept:
     return device.cache_bytes * percentage // 100
 
@@ -85,12 +91,13 @@ cdef inline bint is_row_like(const View *a) noexcept:
     return a.rows == 1 or lies_by_rows(a)
 
 
-cdef inline int tile_cols(int tile_rows, Index size) noexcept:
-    return max(2, TILE_BYTES // (tile_rows * size))
+cdef inline Index tiles_of(const View *a, int tile_rows, Sizes sizes) noexcept:
+    return ceil_div(a.cols, TILE_COLS(tile_rows, sizes.a, sizes.x))
 
 
-cdef inline Index tiles_of(const View *a, int tile_rows, Index size) noexcept:
-    return ceil_div(a.cols, tile_cols(tile_rows, size))
+cdef inline bint has_dear_factors(Sizes sizes) noexcept:
+    """Whether x takes more registers than a row of A, so that several rows should share it."""
+    return max(sizes.x, 4) > sizes.a
 
 
 cdef inline Index bands_of(const View *a, Plan plan) noexcept:
@@ -101,9 +108,14 @@ cdef inline Index busy_percentage(Index tiles, int lanes) noexcept:
     return 100 * tiles // (lanes * ceil_div(tiles, lanes))
 
 
-cdef Plan plan_by_rows(Device device, const View *a, Index size) noexcept:
-    cdef Index length = a.cols * size, splits
-    cdef bint few = a.rows < (FEW_FLOAT32_ROWS if size == 4 else FEW_ROWS) * device.processors
+cdef inline int rows_for(Index length) noexcept:
+    """Of a tile: enough of that many bytes to fill it."""
+    return 16 if length <= 4 else 8 if length <= 8 else 4
+
+
+cdef Plan plan_by_rows(Device device, const View *a, Sizes sizes) noexcept:
+    cdef Index length = a.cols * sizes.a, splits
+    cdef bint few = a.rows < (FEW_FLOAT32_ROWS if sizes.a <= 4 else FEW_ROWS) * device.processors
     if few and length >= TILES_WORTH_SPLITTING * DENSE_THREADS * TILE_BYTES:
         # Several waves of blocks, because those of the last rows may have less to do.
         splits = SPLIT_WAVES * device.processors // ceil_div(a.rows, 4)
@@ -112,8 +124,9 @@ cdef Plan plan_by_rows(Device device, const View *a, Index size) noexcept:
 
     # One row at a time streams best, and spreads a small matrix widely, but costs more per row.
     cdef bint small = a.rows * length <= of_cache(device, SMALL_MATRIX)
-    cdef int tile_rows = 1 if length > LONG_ROW or small and length >= LONG_ROW_IF_SMALL else 4
-    cdef Index tiles = tiles_of(a, tile_rows, size)
+    cdef bint is_long = length > LONG_ROW or small and length >= LONG_ROW_IF_SMALL
+    cdef int tile_rows = 1 if is_long and not has_dear_factors(sizes) else rows_for(length)
+    cdef Index tiles = tiles_of(a, tile_rows, sizes)
     cdef int lanes = 1 << bits_to_hold(min(tiles, DENSE_THREADS))
     # A tile for each lane is best, unless too many lanes of a large job would then idle.
     if not small and lanes > WARP:
@@ -126,33 +139,34 @@ cdef Plan plan_by_rows(Device device, const View *a, Index size) noexcept:
     return Plan(True, tile_rows, DENSE_THREADS // lanes, lanes, 1)
 
 
-cdef Plan plan_by_columns(Device device, const View *a, Index size) noexcept:
+cdef Plan plan_by_columns(Device device, const View *a, Sizes sizes) noexcept:
     """If it can, one block for each processor, which then walks across all the columns."""
     cdef int processors = device.processors
     cdef Index height = max(LOWEST_BLOCK, <Index>1 << bits_to_hold(ceil_div(a.rows, processors)))
-    cdef int lanes, groups, tile_rows = 1 if height <= WARP else 2
+    cdef int lanes, groups, tile_rows = 1 if height <= WARP and not has_dear_factors(sizes) else 2
     if height > 2 * DENSE_THREADS:
         if a.cols <= FEW_COLUMNS:
-            return Plan(True, 4, DENSE_THREADS, 1, 1)
+            return Plan(True, rows_for(a.cols * sizes.a), DENSE_THREADS, 1, 1)
         if a.cols >= MANY_COLUMNS and height > MOST_THREADS:  # for a shorter last wave
             return Plan(False, 2, DENSE_THREADS // 4, 4, 1)
         return Plan(False, 2, DENSE_THREADS, 2 if height == MOST_THREADS else 1, 1)
 
-    cdef Index tiles = tiles_of(a, tile_rows, size)
+    cdef Index tiles = tiles_of(a, tile_rows, sizes)
     groups = min(height // tile_rows, a.rows)
     lanes = min(MOST_THREADS // groups, tiles)
     # Narrow blocks rely on their neighbours to use the rest of what they fetch, but drift apart.
-    cdef Index run = height * size if 2 * a.rows >= height * processors else 0
+    cdef Index run = height * sizes.a if 2 * a.rows >= height * processors else 0
     if run > LINE_BYTES or tiles < (2 if run == LINE_BYTES else 1) * TILES_WORTH_SPLITTING * lanes:
         return Plan(False, tile_rows, groups, lanes, 1)
 
     cdef Index bands = ceil_div(a.rows, 2 * DENSE_THREADS)
     groups = ceil_div(a.rows, 2 * bands)
     lanes = MOST_THREADS // groups
-    return Plan(False, 2, groups, lanes, min(processors // bands, tiles_of(a, 2, size) // lanes))
+    return Plan(False, 2, groups, lanes, min(processors // bands, tiles_of(a, 2, sizes) // lanes))
 
 
-cdef long long policy_for(Device device, const View *a, Index size, Plan plan) noexcept:
+cdef long long policy_for(Device device, const View *a, Sizes sizes, Plan plan) noexcept:
+    cdef Index size = sizes.a
     cdef bint by_rows = is_row_like(a)
     cdef View stored = transposed(a[0]) if by_rows else a[0]
     cdef Index step = magnitude(stored.row_step) * size, length = stored.rows * step
@@ -165,55 +179,117 @@ cdef long long policy_for(Device device, const View *a, Index size, Plan plan) n
     # Faster memory gains nothing by wide loads down columns, unless they are a few lines long.
     if device.has_fast_memory and not by_rows and (a.rows <= 4 or length >= 8 * LINE_BYTES):
         return 0
-    if by_rows and plan.lanes < min(tiles_of(a, plan.tile_rows, size), DENSE_THREADS // 2):
+    if by_rows and plan.lanes < min(tiles_of(a, plan.tile_rows, sizes), DENSE_THREADS // 2):
         return EVICT_NORMALLY  # what a load fetches must last until the next tile
     # A matrix that cannot stay in the cache should leave it to vectors that can.
     if total > of_cache(device, STREAMED_MATRIX) and (
-        (a.rows + a.cols) * size < of_cache(device, CACHED_VECTORS + 30 * device.has_fast_memory)
+        a.rows * sizes.y + a.cols * sizes.x
+        < of_cache(device, CACHED_VECTORS + 30 * device.has_fast_memory)
     ):
         return EVICT_FIRST
     return EVICT_NORMALLY
 
 
-cdef int launch_product(Queue queue, Kernel kernel, int dtype, Plan plan,
+cdef int launch_product(Queue queue, Kernel kernel, int dtype, Plan plan, Sizes sizes,
                         DenseProduct *task) except -1:
     """Fill in how the threads of a task move, and start it."""
-    cdef Index size = item_size(dtype), cols = tile_cols(plan.tile_rows, size)
+    cdef Index cols = TILE_COLS(plan.tile_rows, sizes.a, sizes.x)
     task.row_gap = ceil_div(WARP, plan.lanes) if plan.by_rows else plan.groups
     task.col_gap, task.leap = plan.lanes, plan.lanes * cols * plan.splits
     task.lanes_shift = bits_to_hold(plan.lanes)
     task.reciprocal = ceil_div(1 << RECIPROCAL_BITS, task.row_gap)
-    task.down = task.row_gap * task.a.row_step * size
-    task.across = task.col_gap * task.a.col_step * size
-    task.x_gap = task.col_gap * task.x.row_step * size
-    task.y_gap = task.row_gap * task.y.row_step * size
+    task.down = task.row_gap * task.a.row_step * sizes.a
+    task.across = task.col_gap * task.a.col_step * sizes.a
+    task.x_gap = task.col_gap * task.x.row_step * sizes.x
+    task.y_gap = task.row_gap * task.y.row_step * sizes.y
     task.a_skip = (plan.splits - 1) * cols * task.across
     task.x_skip = (plan.splits - 1) * cols * task.x_gap
-    return queue.launch(kernel, dtype, plan.tile_rows > 1, bands_of(&task.a, plan), plan.splits,
+    cdef int variant = max(bits_to_hold(plan.tile_rows) - plan.by_rows, 0)
+    return queue.launch(kernel, dtype, variant, bands_of(&task.a, plan), plan.splits,
                         plan.groups * plan.lanes, task)
+
+
+cdef inline Index size_of_kind(int kind) noexcept:
+    return item_size(kind & DTYPE_BITS) << (kind >= PAIRED)
+
+
+cdef inline bint is_in_pairs(const View *v) noexcept:
+    return is_in_packs(v, 0, 2) and v.rows % 2 == 0 and (v.cols == 1 or v.col_step % 2 == 0)
+
+
+cdef inline View in_pairs(View v) noexcept:
+    return View(v.data, v.rows // 2, v.cols, 1, v.col_step // 2, False, v.dtype | PAIRED)
+
+
+cdef int pair_halves(DenseProduct *task, int dtype) noexcept:
+    """A 16-bit matrix then streams as one of float32 does. Returns the dtype of the sums."""
+    cdef View across = transposed(task.a)
+    if not HALVES >> task.a.dtype & 1 or is_complex(dtype) or knobs[0]:
+        return dtype
+    if is_row_like(&task.a):
+        if is_in_pairs(&across) and is_in_pairs(&task.x):
+            task.a, task.x = transposed(in_pairs(across)), in_pairs(task.x)
+    elif is_in_pairs(&task.a) and is_in_pairs(&task.y):
+        task.a, task.y = in_pairs(task.a), in_pairs(task.y)
+        return COMPLEX64 if dtype == FLOAT32 else COMPLEX128
+    return dtype
+
+
+cdef int knobs[8]
+def set_knobs(*values):
+    for i in range(8):
+        knobs[i] = values[i] if i < len(values) else 0
 
 
 cdef int dense_product(Queue queue, const Product *job) except -1:
     cdef DenseProduct task
-    cdef const View *a = &job.a.cells
-    cdef Index size = item_size(job.dtype)
+    cdef const View *a = &task.a
     cdef Device device = device_of(queue)
-    cdef Plan plan = (plan_by_rows if is_row_like(a) else plan_by_columns)(device, a, size)
-    cdef Kernel kernel = ROW_SUMS if plan.by_rows else COLUMN_SUMS
-    task.a, task.x, task.y, task.alpha, task.beta = a[0], job.x, job.y, job.alpha, job.beta
-    task.policy = policy_for(device, a, size, plan)
+    task.a, task.x, task.y, task.alpha, task.beta = job.a.cells, job.x, job.y, job.alpha, job.beta
+    cdef int dtype = pair_halves(&task, job.dtype)
+    cdef Sizes sizes = Sizes(
+        size_of_kind(a.dtype), size_of_kind(task.x.dtype), size_of_kind(task.y.dtype)
+    )
+    cdef Plan plan = (plan_by_rows if is_row_like(a) else plan_by_columns)(device, a, sizes)
+    if knobs[2]:
+        plan = Plan(knobs[1], knobs[2], knobs[3], knobs[4], knobs[5])
+    cdef Kernel kernel = storing(ROW_SUMS if plan.by_rows else COLUMN_SUMS, dtype, a.dtype,
+                                 task.x.dtype, task.y.dtype if plan.splits == 1 else dtype)
+    task.policy = policy_for(device, a, sizes, plan)
+    if knobs[6]:
+        task.policy = 0 if knobs[6] == 1 else EVICT_NORMALLY if knobs[6] == 2 else EVICT_FIRST
     if plan.splits == 1:
-        return launch_product(queue, kernel, job.dtype, plan, &task)
+        return launch_product(queue, kernel, dtype, plan, sizes, &task)
 
-    cdef Scratch scratch = queue.scratch(plan.splits * a.rows * size)
-    cdef View partial = compact_view(scratch.data, a.rows, plan.splits, job.dtype)
-    task.y, task.alpha, task.beta = partial, host_scalar(1), host_scalar(0)
-    launch_product(queue, kernel, job.dtype, plan, &task)
+    sizes.y = item_size(dtype)
+    cdef Scratch scratch = queue.scratch(plan.splits * a.rows * sizes.y)
+    task.y = compact_view(scratch.data, a.rows, plan.splits, dtype)
+    task.alpha, task.beta = host_scalar(1), host_scalar(0)
+    launch_product(queue, kernel, dtype, plan, sizes, &task)
 
-    cdef int lanes = min(tiles_of(&partial, 1, size), DENSE_THREADS)
-    task.a, task.y, task.alpha, task.beta = partial, job.y, job.alpha, job.beta
+    dtype = job.dtype
+    task.a = compact_view(scratch.data, job.y.rows, plan.splits, dtype)
+    task.y, task.alpha, task.beta = job.y, job.alpha, job.beta
+    sizes = Sizes(item_size(dtype), item_size(dtype), item_size(job.y.dtype))
+    cdef int lanes = min(tiles_of(a, 1, sizes), DENSE_THREADS)
     plan = Plan(False, 1, min(a.rows, ceil_div(DENSE_THREADS, lanes)), lanes, 1)
-    return launch_product(queue, ADD_SPLITS, job.dtype, plan, &task)
+    kernel = storing(ADD_SPLITS, dtype, dtype, dtype, job.y.dtype)
+    return launch_product(queue, kernel, dtype, plan, sizes, &task)
+
+
+cdef int multiply_by_columns(Queue queue, const Product *job) except -1:
+    """Of x, or by the rows of A if those are fewer."""
+    cdef Product whole = job[0], part
+    cdef Index col
+    if job.y.cols > job.y.rows:
+        whole.a, whole.x = general_matrix(transposed(job.x)), transposed(job.a.cells)
+        whole.y = transposed(job.y)
+    part = whole
+    for col in range(whole.y.cols):
+        part.x = block_of(whole.x, 0, col, whole.x.rows, 1)
+        part.y = block_of(whole.y, 0, col, whole.y.rows, 1)
+        dense_product(queue, &part)
+    return 0
 
 
 cdef inline bint is_packed(const View *v) noexcept:
@@ -222,19 +298,22 @@ cdef inline bint is_packed(const View *v) noexcept:
 
 cdef int dense_update(Queue queue, const Update *job) except -1:
     cdef DenseUpdate task
-    cdef Index size = item_size(job.dtype), count, reach, pieces
+    cdef Index size = item_size(job.a.cells.dtype), count, reach, pieces
     task.a, task.x, task.y, task.alpha = job.a.cells, job.x, job.y, job.alpha
     if is_row_like(&task.a):
         task.a, task.x, task.y = transposed(task.a), job.y, job.x
     cdef Index rows = task.a.rows, cols = task.a.cols, address = <Index>task.a.data
     cdef bint packed = is_packed(&task.a) and is_packed(&task.x) and is_packed(&task.y)
     cdef Index huge_column = of_cache(device_of(queue), HUGE_COLUMN)
-    if rows * size < (huge_column if packed else LONG_COLUMN):
+    cdef bint by_cells = rows * size < (huge_column if packed else LONG_COLUMN)
+    kernel = storing(UPDATE_CELLS if by_cells else UPDATE_COLUMNS, job.dtype, task.a.dtype,
+                     task.x.dtype, task.y.dtype)
+    if by_cells:
         task.period, task.reciprocal = rows, ULLONG_MAX // <unsigned long long>rows
         task.lead = address % LINE_BYTES // size if packed else 0
         task.rows_on, task.cols_on = DENSE_THREADS % rows, DENSE_THREADS // rows
         count = ceil_div(task.lead + rows * cols, DENSE_THREADS * UPDATE_BYTES // size)
-        return queue.launch(UPDATE_CELLS, job.dtype, packed, count, 1, DENSE_THREADS, &task)
+        return queue.launch(kernel, job.dtype, packed, count, 1, DENSE_THREADS, &task)
 
     count, reach = UPDATE_BYTES // size, rows
     if (address | task.a.col_step * size) % LINE_BYTES:
@@ -246,8 +325,9 @@ cdef int dense_update(Queue queue, const Update *job) except -1:
         pieces = ceil_div(pieces, BAND_PIECES) * BAND_PIECES
     task.period = cols if task.in_bands else pieces
     task.reciprocal = ULLONG_MAX // <unsigned long long>task.period
-    task.down, task.x_gap = threads * task.a.row_step * size, threads * task.x.row_step * size
-    return queue.launch(UPDATE_COLUMNS, job.dtype, 0, pieces * cols, 1, threads, &task)
+    task.down = threads * task.a.row_step * size
+    task.x_gap = threads * task.x.row_step * item_size(task.x.dtype)
+    return queue.launch(kernel, job.dtype, 0, pieces * cols, 1, threads, &task)
 
 
 cdef bint dense_product_wins(Device device, const Product *job) noexcept:

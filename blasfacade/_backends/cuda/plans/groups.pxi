@@ -18,7 +18,7 @@ cdef extern from "items.h" nogil:
     ctypedef struct Piece:
         Matrix matrix
         bint by_rows, by_items
-        int start, item_pitch, row_pitch, abreast
+        int size, start, item_pitch, row_pitch, abreast
         Divisor cells, width
         bint is_plain
         int lowest, highest
@@ -113,6 +113,7 @@ cdef Piece piece_of(Matrix matrix, Index step, int rows, int cols, bint mirror=F
     cdef Index nearest = (cells.col_step if by_rows else cells.row_step) * item_size(cells.dtype)
     cdef Piece piece
     piece.matrix, piece.by_rows = matrix, by_rows != matrix.transposed
+    piece.size = item_size(cells.dtype)
     piece.by_items = 0 < magnitude(step) < magnitude(nearest) and rows * cols != 1
     piece.row_pitch, piece.item_pitch = cols | 1, rows * (cols | 1) | 1
     piece.cells, piece.width = divisor(rows * cols), divisor(cols if piece.by_rows else rows)
@@ -141,7 +142,7 @@ cdef Room share_room(Queue queue, Groups *groups, Piece *pieces, int count, int 
     cdef Index item_bytes = 0, spare = MAX_GROUP_BYTES, used = 0, size
     cdef int k
     for k in range(count):
-        size = pieces[k].item_pitch * item_size(pieces[k].matrix.cells.dtype)
+        size = pieces[k].item_pitch * pieces[k].size
         if k < first_input or groups.steps[k]:
             item_bytes += size
         else:
@@ -152,7 +153,7 @@ cdef Room share_room(Queue queue, Groups *groups, Piece *pieces, int count, int 
     )
     cdef Index blocks = finish_groups(groups, max(items // unit, 1) * unit)
     for k in range(count):
-        size = item_size(pieces[k].matrix.cells.dtype)
+        size = pieces[k].size
         pieces[k].start = used // size
         deal_threads(&pieces[k], threads)
         if k < first_input or groups.steps[k]:

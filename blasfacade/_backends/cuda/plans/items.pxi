@@ -59,6 +59,7 @@ cdef int multiply_items(Queue queue, const Job *job) except -1:
     cdef ProductsTask task
     cdef Matrix out, left
     cdef View right
+    cdef int k, dtype = dtype_of(job)
     task.terms = 1
     if job.kind == PRODUCT:
         out, left, right = general_matrix(job.product.y), job.product.a, transposed(job.product.x)
@@ -77,7 +78,7 @@ cdef int multiply_items(Queue queue, const Job *job) except -1:
     elif out.cols == 1:
         task.rows = even_part(out.rows, 4 * MAX_WINDOW)
         task.depth = even_part(task.length, MAX_WINDOW * MAX_WINDOW // max(task.rows, 8))
-    while item_size(right.dtype) * (task.rows + task.cols + 1) * (task.depth + 1) > 24 << 10:
+    while item_size(dtype) * (task.rows + task.cols + 1) * (task.depth + 1) > 24 << 10:
         task.depth = even_part(task.length, (task.depth + 1) // 2)
     task.tiles_across = ceil_div(out.cols, task.cols)
     task.tiles = task.tiles_across * ceil_div(out.rows, task.rows)
@@ -86,16 +87,19 @@ cdef int multiply_items(Queue queue, const Job *job) except -1:
     task.pieces[0] = piece_of(out, task.groups.steps[0], task.rows, task.cols)
     task.pieces[1] = piece_of(left, task.groups.steps[1], task.rows, task.depth, True)
     task.pieces[2] = piece_of(general_matrix(right), task.groups.steps[2], task.cols, task.depth)
+    for k in range(VIEW_ROLES):
+        task.pieces[k].size = item_size(dtype)
     cdef bint is_square = out.structure != GENERAL and task.terms * task.tiles == 1 and not (
-        out.structure == HERMITIAN and is_complex(right.dtype)
+        out.structure == HERMITIAN and is_complex(dtype)
     )
     cdef Room room = share_room(queue, &task.groups, task.pieces, VIEW_ROLES - is_square,
                                 FIRST_INPUT, LARGE_GROUP_BYTES, ITEM_THREADS, 1)
     if is_square:  # both factors are one copy, so the second has no cells to fetch
         task.pieces[2] = task.pieces[1]
         task.pieces[2].cells = divisor(0)
-    return queue.launch(MULTIPLY_ITEMS, right.dtype, best_tile(&task) - 1, room.groups * task.tiles,
-                        1, ITEM_THREADS, &task, room.size)
+    kernel = storing(MULTIPLY_ITEMS, dtype, out.cells.dtype, left.cells.dtype, right.dtype)
+    return queue.launch(kernel, dtype, best_tile(&task) - 1, room.groups * task.tiles, 1,
+                        ITEM_THREADS, &task, room.size)
 
 
 cdef int sweep_items(Queue queue, const Job *job) except -1:

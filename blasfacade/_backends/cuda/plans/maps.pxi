@@ -48,6 +48,7 @@ cdef Kernel SHORT_MAP = Kernel("map.cu", "map_short", OPS)
 cdef Kernel LONG_MAP = Kernel("map.cu", "map_long", OPS)
 cdef Kernel TILED_MAP = Kernel("map.cu", "map_tiles", OPS)
 cdef Kernel ANY_COPY = Kernel("transfer.cu", "transfer", dtypes=(FLOAT32, FLOAT64))
+cdef Kernel NARROW_COPY = Kernel("transfer.cu", "transfer", ["short"], dtypes=(FLOAT32,))
 
 
 cdef inline int bits_to_hold(Index count) noexcept:
@@ -67,8 +68,11 @@ cdef Tiling plan_tiles(const View *shape, int dtype, int triangle, bint any_acro
     return Tiling(down, count, row_bits, bits - row_bits, triangle)
 
 
-cdef inline bint is_in_packs(const View *view, size_t skipped) noexcept:
-    return view.row_step == 1 and (<size_t>view.data + skipped) % 16 == 0
+cdef inline bint is_in_packs(const View *view, size_t skipped, size_t width) noexcept:
+    """Of `width` elements, a power of two, after so many."""
+    return view.row_step == 1 and (
+        (<size_t>view.data >> size_shift(view.dtype)) + skipped
+    ) & (width - 1) == 0
 
 
 cdef inline bint reads_x(const Map *job) noexcept:
@@ -92,7 +96,19 @@ cdef inline void describe_map(const Map *job, MapTask *task) noexcept:
         memcpy(task.param, &job.param[0], sizeof(task.param))
 
 
+cdef inline int dtype_for(const Map *job) noexcept:
+    return widened(job.z.dtype) if keeps_bits(job) else job.dtype
+
+
+cdef inline Kernel kernel_for_map(Kernel kernel, const Map *job, const MapTask *task):
+    if keeps_bits(job) and HALVES >> job.z.dtype & 1:
+        return storing(kernel, FLOAT32, UINT16, UINT16)
+    return storing(kernel, dtype_for(job), task.a.dtype, task.z.dtype)
+
+
 cdef inline bint is_plain(const Map *job) noexcept:
+    if job.z.dtype != job.dtype or job.x.dtype != job.dtype:
+        return False
     return job.z.cols == 1 and job.z.rows <= MAX_SHORT and job.z.row_step == 1 and (
         job.op == SCALE or job.op == AXPY and job.x.row_step == 1 and not job.x.conj
     )
@@ -115,23 +131,26 @@ cdef int run_map(Queue queue, const Map *job) except -1:
     tiled.real_diagonal = job.op == RESCALE and job.real_diagonal
     describe_map(job, task)
 
+    cdef int dtype = dtype_for(job)
     if job.z.cols > 1 or triangle != FULL or tiled.real_diagonal:
         tiled.a_across = job.op != RESCALE and lies_across(&task.a)
         tiled.b_across = job.op != RESCALE and lies_across(&task.b)
-        tiled.tiling = plan_tiles(&job.z, job.dtype, triangle, tiled.a_across or tiled.b_across)
-        return queue.launch(TILED_MAP, job.dtype, variant, tiled.tiling.count, 1, TILE_THREADS,
-                            &tiled)
+        tiled.tiling = plan_tiles(&job.z, dtype, triangle, tiled.a_across or tiled.b_across)
+        return queue.launch(kernel_for_map(TILED_MAP, job, task), dtype, variant,
+                            tiled.tiling.count, 1, TILE_THREADS, &tiled)
     if n <= MAX_SHORT:
-        return queue.launch(SHORT_MAP, job.dtype, variant, ceil_div(n, MAP_THREADS), 1, MAP_THREADS,
-                            task)
-    cdef Index size = item_size(job.dtype)
+        return queue.launch(kernel_for_map(SHORT_MAP, job, task), dtype, variant,
+                            ceil_div(n, MAP_THREADS), 1, MAP_THREADS, task)
+    cdef Index size = max(item_size(task.a.dtype), item_size(task.z.dtype)), width = 16 // size
     cdef size_t head = -<size_t>job.z.data % CACHE_LINE if job.z.row_step == 1 else 0
-    task.head = head // size
+    task.head = head = head >> size_shift(job.z.dtype)
     task.packed = (
-        is_in_packs(&task.z, head) and is_in_packs(&task.a, head) and is_in_packs(&task.b, head)
+        is_in_packs(&task.z, head, width) and is_in_packs(&task.a, head, width)
+        and is_in_packs(&task.b, head, width)
     )
     cdef Index blocks = ceil_div((n - task.head) * size, MAP_THREADS * MAP_THREAD_BYTES)
-    return queue.launch(LONG_MAP, job.dtype, variant, blocks, 1, MAP_THREADS, task)
+    return queue.launch(kernel_for_map(LONG_MAP, job, task), dtype, variant, blocks, 1, MAP_THREADS,
+                        task)
 
 
 cdef int run_transfer(Queue queue, const Transfer *job) except -1:
@@ -139,5 +158,6 @@ cdef int run_transfer(Queue queue, const Transfer *job) except -1:
     cdef int axis
     for axis in range(job.ndim):
         count *= job.shape[axis]
-    return queue.launch(ANY_COPY, FLOAT32 if job.part_size == 4 else FLOAT64, 0,
+    return queue.launch(NARROW_COPY if job.part_size == 2 else ANY_COPY,
+                        FLOAT64 if job.part_size == 8 else FLOAT32, 0,
                         ceil_div(count, TRANSFER_THREADS), 1, TRANSFER_THREADS, job)

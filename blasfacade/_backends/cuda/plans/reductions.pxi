@@ -49,10 +49,11 @@ cdef tuple BY_OP = (
 
 
 cdef inline void find_packs(ReductionTask *task, int shift, int threads) noexcept:
-    cdef size_t x = <size_t>task.x.data, y = <size_t>task.y.data
-    task.head, task.chunks = (-x % 16) >> shift, 0
-    if task.x.row_step == 1 and task.y.row_step == 1 and x % 16 == y % 16:
-        task.chunks = (max(task.x.rows - task.head, 0) << shift) // (16 * PACKS_IN_FLIGHT * threads)
+    """`shift` is that of the larger elements."""
+    cdef size_t width = 16 >> shift
+    task.head, task.chunks = -(<size_t>task.x.data >> size_shift(task.x.dtype)) % width, 0
+    if is_in_packs(&task.x, task.head, width) and is_in_packs(&task.y, task.head, width):
+        task.chunks = max(task.x.rows - task.head, 0) // (width * PACKS_IN_FLIGHT * threads)
 
 
 cdef int run_reduction(Queue queue, const Reduction *job) except -1:
@@ -61,11 +62,12 @@ cdef int run_reduction(Queue queue, const Reduction *job) except -1:
     cdef Kernel kernel = kernels.vector
     cdef int inputs = 2 if job.op == DOT or job.op == DSDOT or job.op == SDSDOT else 1
     cdef int triangle = job.triangle if job.op == NOT_FINITE else <int>FULL
-    cdef int shift = size_shift(job.dtype), threads = REDUCTION_THREADS
+    cdef int threads = REDUCTION_THREADS
     cdef Index blocks = 1
     task.op, task.addend, task.result, task.partials = job.op, job.addend, job.result, NULL
     task.x = job.x
     task.y = job.y if inputs == 2 else job.x
+    cdef int shift = max(size_shift(task.x.dtype), size_shift(task.y.dtype))
 
     if job.x.cols > 1 or triangle != FULL:
         kernel, threads = kernels.tiles, TILE_THREADS
@@ -81,6 +83,7 @@ cdef int run_reduction(Queue queue, const Reduction *job) except -1:
                           <Index>MAX_REDUCTION_THREADS)
         find_packs(&task, shift, threads)
     task.blocks = min(blocks, BLOCKS_PER_PROCESSOR * device_of(queue).processors)
+    kernel = storing(kernel, job.dtype, task.x.dtype, task.y.dtype)
     if task.blocks == 1 or kernels.partials is None:
         return queue.launch(kernel, job.dtype, 0, task.blocks, 1, threads, &task)
 
