@@ -9,6 +9,7 @@ from harness.arena import Arena
 from harness.batches import BATCHED
 from harness.checks import all_given, draw
 from harness.layouts import Layout
+from harness.mixes import TAKE_HALVES
 
 import blasfacade as bf
 
@@ -63,7 +64,8 @@ def non_arrays(s):
 
 def wrong_dtypes(s):
     for key in s.shapes:
-        for dtype in ("int64", "float16", "bool"):
+        is_alone = len(s.shapes) == 1 and s.name in TAKE_HALVES
+        for dtype in ["int64", "bool"] + ["float16"] * (not is_alone):
             yield {key: s.like(key, dtype=dtype)}, bf.DTypeError, [key]
         if len(s.shapes) > 1:
             other = "float64" if s.case.dtype != "float64" else "float32"

@@ -4,6 +4,7 @@ import os
 
 import numpy as np
 import pytest
+from harness.mixes import HALVES
 from harness.streams import held
 from harness.tools import assert_close, random
 from numpy.testing import assert_array_equal
@@ -30,8 +31,13 @@ def check_as_inputs_only(jax, device, library, fetch):
         with pytest.raises(bf.ArgumentError, match="^nrm2: out"):
             bf.nrm2(vector, out=alpha)
         assert_array_equal(np.asarray(vector), x)
+    for dtype in HALVES:  # JAX depends on ml_dtypes
+        a, x = jax.device_put((np.full((2, 3), 200, dtype), np.ones(3, dtype)), device)
+        assert_array_equal(fetch(bf.gemv(a, x)), np.full(2, 600, dtype), strict=True)
+        assert_array_equal(fetch(bf.gemv(a, x, dtype=jax.numpy.float32)), 600)
+        assert bf.dot(a, a).item() == 240_000
     with pytest.raises(bf.DTypeError, match="^nrm2: x"):
-        bf.nrm2(jax.device_put(np.ones(2, jax.numpy.bfloat16), device))
+        bf.nrm2(jax.device_put(np.ones(2, jax.numpy.float8_e4m3fn), device))
 
 
 def test_on_the_cpu(jax):

@@ -8,8 +8,10 @@ import pytest
 from harness import DTYPES, ROUTINES, on
 from harness.arena import arena_of
 from harness.case import Operand
+from harness.checks import assert_rounded_once
 from harness.exact import Exact
 from harness.layouts import BATCHES
+from harness.mixes import MIXES, Mix, converted, each
 from harness.tools import random
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -37,32 +39,40 @@ def layouts_for(backend, dtype, output=False):
     ]
 
 
-def assert_within_rounding(got, want):
+def assert_within_rounding(got, want, mix):
     assert got.shape == want.shape
-    assert (abs(got - want.value) <= want.tolerance(got.dtype)).all()
+    if mix.is_plain:
+        assert (abs(got - want.value) <= want.tolerance(got.dtype)).all()
+    else:
+        assert_rounded_once("the result", got, want, mix.computed)
+
+
+def keywords_for(mix):
+    return {"dtype": mix.computed} if mix.is_named else {}
 
 
 def check_reduction(backend, name, dtype, shape, axis, draw, layout=None):
-    names = ROUTINES[name].positional
-    arrays = [random(shape, dtype, seed) for seed in range(len(names))]
+    names, mix = ROUTINES[name].positional, Mix(dtype)
+    dtype, arrays = mix.computed, [random(shape, mix.stored[i], i) for i in range(len(names))]
     if name in SEARCHES:
-        arrays[0] = (4 * arrays[0]).round()  # ties, and exact sums of the parts
-        want = SEARCHES[name](abs(arrays[0].real) + abs(arrays[0].imag), axis)
+        whole = (4 * arrays[0].astype(dtype)).round()  # ties, and exact sums of the parts
+        arrays[0] = converted(whole, mix.stored[0])
+        want = SEARCHES[name](abs(whole.real) + abs(whole.imag), axis)
         result = np.dtype("int64")
     else:
-        terms = SUMS[name](*map(Exact.of, arrays))
+        terms = SUMS[name](*(Exact.of(array.astype(dtype)) for array in arrays))
         want = Exact(terms.value.sum(axis), terms.size.sum(axis), terms.roundings + shape[axis])
         want = want.sqrt() if name == "nrm2" else want
         result = np.dtype(dtype) if "y" in names else np.finfo(dtype).dtype
     operands = {
-        key: Operand(array, layout or draw.choice(layouts_for(backend, dtype)))
+        key: Operand(array, layout or draw.choice(layouts_for(backend, array.dtype)))
         for key, array in zip(names, arrays, strict=True)
     }
     if has_out := draw.random() < 0.5:
         place = draw.choice(layouts_for(backend, result, output=True))
         operands["out"] = Operand(np.zeros(want.shape, result), place, unread=True)
     arena = arena_of(backend, dtype, **operands)
-    returned = getattr(bf, name)(**arena.arguments, axis=axis)
+    returned = getattr(bf, name)(**arena.arguments, axis=axis, **keywords_for(mix))
     values, damage = arena.collect(["out"] * has_out)
     assert damage is None
     assert returned is arena.arguments["out"] if has_out else backend.owns(returned)
@@ -71,7 +81,7 @@ def check_reduction(backend, name, dtype, shape, axis, draw, layout=None):
     if name in SEARCHES:
         assert_array_equal(got, want)
     else:
-        assert_within_rounding(got, want)
+        assert_within_rounding(got, want, mix)
 
 
 @pytest.mark.parametrize("name", SUMS | SEARCHES)
@@ -83,6 +93,19 @@ def test_reductions_along_each_axis(backend, name):
                 check_reduction(
                     backend, name, dtype, shape, axis - draw.choice([0, len(shape)]), draw
                 )
+
+
+@on("numpy", "torch_cpu", "cupy")
+@each(MIXES)
+def test_mixed_reductions_along_each_axis(backend, mix):
+    draw = choices.Random(f"{backend} {mix}")
+    for name in SUMS | SEARCHES:
+        shapes = (
+            draw.sample(SHAPES, 3) + [(0, 3)] * (name in SUMS) + [(70_001, 3)] * (name == "dotc")
+        )
+        for shape in shapes if Mix(mix).suits(ROUTINES[name]) else ():
+            for axis in range(len(shape)):
+                check_reduction(backend, name, mix, shape, axis, draw)
 
 
 @on("numpy", "cupy")
@@ -145,35 +168,53 @@ FACTORS = [
 
 @pytest.mark.parametrize("name", UPDATES)
 def test_arrays_as_factors(backend, name):
+    check_arrays_as_factors(backend, name, DTYPES)
+
+
+@on("numpy", "torch_cpu", "cupy")
+@each(MIXES)
+def test_arrays_as_factors_of_mixed_calls(backend, mix):
+    for name in UPDATES:
+        if Mix(mix).suits(ROUTINES[name]):
+            check_arrays_as_factors(backend, name, [mix])
+
+
+def check_arrays_as_factors(backend, name, dtypes):
     draw, keys = choices.Random(f"{backend} {name}"), ROUTINES[name].positional
-    for dtype, (shape, *factor_shapes) in itertools.product(DTYPES, FACTORS):
+    for mix, (shape, *factor_shapes) in itertools.product(map(Mix, dtypes), FACTORS):
+        dtype, stored = mix.computed, mix.of_arrays(ROUTINES[name])
         real = np.finfo(dtype).dtype
-        values = {key: random(shape, dtype, ord(key)) for key in keys if key in "xy"}
+        values = {
+            key: random(shape, stored.get(key, dtype), ord(key)) for key in keys if key in "xy"
+        }
         operands = {
-            key: Operand(array, draw.choice(layouts_for(backend, dtype)))
+            key: Operand(array, draw.choice(layouts_for(backend, array.dtype)))
             for key, array in values.items()
         }
         numbers = {}
         for key, own in zip([key for key in keys if key not in "xy"], factor_shapes, strict=False):
             given = draw.choice([real if key == "c" else dtype, "float32", "float64", "int16"])
+            given = draw.choice([given, mix.half]) if stored else given
             factor = np.asarray(3 * random(own or (), np.result_type(given, "f"), len(key)), given)
             if own is None:
                 numbers[key] = factor.item()
             else:
                 factor.reshape(-1)[1::3] = 0
                 operands[key] = Operand(factor, draw.choice(layouts_for(backend, given, True)))
-            values[key] = factor.astype(dtype)
+            values[key] = factor
         if "beta" in values:
             operands["y"].unread = values["beta"] == 0
         if name.startswith("axp") and not backend.on_device and backend.name != "offload":
             operands["x"].unread = values["alpha"] == 0
-        want = UPDATES[name](**{key: Exact.of(array) for key, array in values.items()})
+        want = UPDATES[name](
+            **{key: Exact.of(array.astype(dtype)) for key, array in values.items()}
+        )
         arena = arena_of(backend, dtype, **operands)
-        getattr(bf, name)(**arena.arguments, **numbers)
+        getattr(bf, name)(**arena.arguments, **numbers, **keywords_for(mix))
         got, damage = arena.collect(want)
         assert damage is None
         for key in want:
-            assert_within_rounding(got[key], want[key])
+            assert_within_rounding(got[key], want[key], mix)
 
 
 def test_scal_multiplies_even_by_a_zero_in_an_array(backend):

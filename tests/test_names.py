@@ -62,7 +62,10 @@ def test_signatures_are_the_documented_ones():
         got = bare_signature(getattr(bf, name))
         if name.endswith("dsdot"):
             got = got.removesuffix(", *, out=None")
-        assert got == SIGNATURES[routine], name
+        want = SIGNATURES[routine]
+        if name != routine:
+            want = want.removesuffix(", dtype=None").removesuffix(", *")
+        assert got == want, name
 
 
 def test_functions_are_named_documented_and_picklable():

@@ -46,7 +46,7 @@ def test_tensors_without_plain_memory_are_refused(torch):
         ("sparse", dense.to_sparse()),
         ("sparse", dense.to_sparse_csr()),
         ("meta", dense.to("meta")),
-        ("bfloat16", dense.bfloat16()),
+        ("float8", dense.to(torch.float8_e4m3fn)),
     ]:
         with pytest.raises(bf.BlasError, match=f"^gemv: a.*{kind}"):
             bf.gemv(tensor, torch.ones(2))

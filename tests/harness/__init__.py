@@ -23,9 +23,12 @@ scalars     alpha (likewise beta, c, s, sb): a number or "any"; alpha_from: "pyt
 out         for reductions: "contiguous" or None.
 overlap     (name, shift): the output starts `shift` elements after that input or device scalar.
 seed        of the values.
+integers    True makes them small integers, so that the result of a mix must be exact at any size.
 fence       "start" or "end": there each NumPy operand touches an inaccessible page.
 threads     how many the package's team and OpenBLAS each have. With this or `fence`, the cases run
             in a child process, and a crash is an ordinary failure.
+
+A dtype may be a mix of dtypes, as `mixes.py` describes.
 
 A case costs one upload and one download, and compiles no CuPy kernel. To add a routine, write its
 formula in `routines.py`. For hand-written tests, `backend.array` and `backend.numpy` move arrays.

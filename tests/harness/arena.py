@@ -7,11 +7,18 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from .mixes import finfo
+
 LIBC = ctypes.CDLL(None)
 GUARD = 256  # bytes round each operand, and the alignment of its place
 
 # Signalling NaNs: reading one spoils the result, and any arithmetic on one changes its bits.
-POISON = {4: np.uint32(0x7FA5A5A5), 8: np.uint64(0x7FF4A5A5A5A5A5A5)}
+POISON = {
+    "float16": np.uint16(0x7DA5),
+    "bfloat16": np.uint16(0x7FA5),
+    "float32": np.uint32(0x7FA5A5A5),
+    "float64": np.uint64(0x7FF4A5A5A5A5A5A5),
+}
 
 
 class Arena:
@@ -19,8 +26,10 @@ class Arena:
         self.case, self.backend = case, case.backend
         self.operands = {name: op for name, op in case.operands.items() if op.layout}
         self.offsets, size = self.arrange()
-        poison = POISON[case.real_dtype.itemsize]
+        poison = POISON[case.real_dtype.name]
         self.before = np.full(size // poison.itemsize, poison).view(np.uint8)
+        for name in self.operands.keys() & case.stored.keys():
+            self.poison_around(name)
         for name, operand in self.operands.items():
             # Where operands overlap, one's poison would be another's data.
             cells = True if case.overlap else operand.used & np.logical_not(operand.unread)
@@ -29,6 +38,13 @@ class Arena:
         self.memory = self.upload()
         self.arguments = dict.fromkeys(case.operands) | case.arguments
         self.arguments |= {name: self.view(name) for name in self.operands}
+
+    def poison_around(self, name):
+        """With the NaN of its own dtype."""
+        (before, after), offset = self.operands[name].reach, self.offsets[name]
+        poison = POISON[finfo(self.case.stored[name]).dtype.name]
+        start, end = (rounded(offset + edge, 8) for edge in (-before - 64, after + 64))
+        self.before[start:end].view(poison.dtype)[:] = poison
 
     def upload(self):
         return self.backend.array(self.before)
@@ -43,12 +59,12 @@ class Arena:
             before, after = operand.reach
             start = rounded(end + GUARD + margin)
             # An output that starts at a real scalar must still be aligned for its own dtype.
-            unit = (self.case if self.case.overlap else operand).dtype.itemsize
+            unit = self.case.overlap_unit if self.case.overlap else operand.dtype.itemsize
             offsets[name] = start + operand.layout.displacement(unit) + before
             end = offsets[name] + after + margin
         if self.case.overlap:
             other, shift = self.case.overlap
-            offsets[self.case.target] = offsets[other] + shift * self.case.dtype.itemsize
+            offsets[self.case.target] = offsets[other] + shift * self.case.overlap_unit
         return offsets, rounded(end + GUARD)
 
     def within(self, memory, name):
@@ -133,7 +149,9 @@ class FencedArena(Arena):
 def arena_of(backend, dtype, **operands):
     """For hand-written tests: call with its `arguments`, then `collect`."""
     case = SimpleNamespace(backend=backend, operands=operands, arguments={}, overlap=None)
-    case.real_dtype = np.finfo(dtype).dtype
+    case.real_dtype = finfo(dtype).dtype
+    halves = (name for name, operand in operands.items() if operand.dtype.name.endswith("float16"))
+    case.stored = {name: operands[name].values.dtype for name in halves}
     return Arena(case)
 
 

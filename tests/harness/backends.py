@@ -62,6 +62,9 @@ class Backend:
     def ones(self, shape, dtype, order="C"):
         return self.array(np.ones(shape, dtype, order))
 
+    def spellings(self, dtype):
+        return [dtype.name, dtype, dtype.type]
+
     def __repr__(self):
         return self.name
 
@@ -119,10 +122,18 @@ class TorchBackend(Backend):
         self.torch, self.device, self.on_device = torch, device, device == "cuda"
 
     def array(self, values, dtype=None):
-        return self.torch.from_numpy(np.array(values, dtype)).to(self.device)
+        values = np.array(values, dtype)
+        if values.dtype.name == "bfloat16":
+            return self.array(values.view("int16")).view(self.torch.bfloat16)
+        return self.torch.from_numpy(values).to(self.device)
 
     def numpy(self, array):
+        if array.dtype == self.torch.bfloat16:
+            return self.numpy(array.resolve_neg().view(self.torch.int16)).view("bfloat16")
         return array.numpy(force=True)
+
+    def spellings(self, dtype):
+        return [*super().spellings(dtype), getattr(self.torch, dtype.name)]
 
     def view(self, arena, offset, shape, strides, dtype):
         typed = arena.view(getattr(self.torch, dtype.name))

@@ -39,7 +39,7 @@ class BatchCase(Case):
         for name in self.layouts:
             self.operands[name] = self.gathered(name, [item.operands[name] for item in items])
         self.may_stage |= not all(map(self.stays_in_place, self.layouts))
-        self.order_groups = items[0].order_groups
+        self.order_groups, self.result_dtype = items[0].order_groups, items[0].result_dtype
         results = [item.expected[self.target] for item in items]
         value, size = (
             self.spread([np.broadcast_to(getattr(r, part), r.shape) for r in results], self.axes)
@@ -94,7 +94,7 @@ class BatchCase(Case):
             for key, layout in layouts.BATCHES.items()
             if self.backend.supports(layout)
             and (layout.broadcast is None or axes and not is_output)
-            and (self.is_complex or layout.lazy != "conj")
+            and (self.holds_complex(name) or layout.lazy != "conj")
             and not (direct_only and (layout.is_unusual or layout.step > 1 or -1 in layout.flip))
         ]
         optional = optional and self.inputs_say_the_batch(name)
@@ -138,6 +138,7 @@ class BatchCase(Case):
         dtype = self.real_dtype if real else self.dtype
         kinds = {"same": dtype, "other_precision": OTHER_PRECISION[dtype.char]}
         kinds |= {"real": self.real_dtype, "integer": "int32"}
+        kinds |= {"half": self.mix.half} if self.stored else {}
         given = np.dtype(kinds[self.choose(f"{name}_type", ["same", *kinds])])
         general = self.random(self.distinct, dtype if given.kind == "i" else given) * 4
         special = [0, 0, 1] + [0.5j] * (given.kind == "c")
@@ -174,7 +175,7 @@ class Item(Case):
         if name not in self.factors:
             self.factors[name] = self.batch.factor(name, real, host_zero)
         self.scalars[name] = np.asarray(self.factors[name][self.index])
-        return Exact.of(self.scalars[name])
+        return self.as_read(self.scalars[name])
 
     def on_device(self, name):
         return self.batch.on_device(name) or self.made.get(f"{name}_from") == "array"

@@ -7,6 +7,7 @@ import numpy as np
 from . import layouts
 from .choices import Choices
 from .exact import Exact
+from .mixes import Mix, converted, finfo
 
 OTHER_PRECISION = {"f": "d", "d": "f", "F": "D", "D": "F"}
 SCALAR_SOURCES = ("python", "python", "python", "numpy", "host_0d", "device", "device")
@@ -57,7 +58,8 @@ class Operand:
 class Case(Choices):
     def __init__(self, backend, routine, dtype, coverage, pinned):
         super().__init__(coverage, pinned)
-        self.backend, self.routine, self.dtype = backend, routine, np.dtype(dtype)
+        self.backend, self.routine, self.mix = backend, routine, Mix(dtype)
+        self.dtype, self.stored = self.mix.computed, self.mix.of_arrays(routine)
         self.is_complex, self.real_dtype = self.dtype.kind == "c", np.finfo(self.dtype).dtype
         self.operands, self.arguments, self.scalars = {}, {}, {}
         self.may_stage = backend.name == "offload"
@@ -69,6 +71,11 @@ class Case(Choices):
         self.fence = self.choose("fence", ()) if "fence" in pinned else None
         if "threads" in pinned:
             self.made["threads"] = pinned["threads"]
+        self.integers = "integers" in pinned and self.choose("integers", ())
+        self.overlap_unit = max(dtype.itemsize for dtype in self.mix.stored)
+        if self.mix.is_named:
+            spellings = backend.spellings(self.dtype)
+            self.arguments["dtype"] = spellings[self.rng.integers(len(spellings))]
         expected = self.evaluate()
         self.expected = expected if isinstance(expected, dict) else {self.target: expected}
 
@@ -84,10 +91,22 @@ class Case(Choices):
         return self.outputs[0]
 
     def random(self, shape, dtype):
-        """Parts of magnitude 1/4 to 1, so that every term of a sum matters."""
-        parts = self.rng.uniform(-0.75, 0.75, (*shape, 2 if dtype.kind == "c" else 1))
-        parts += np.copysign(0.25, parts)
-        return parts.astype(np.finfo(dtype).dtype).view(dtype).reshape(shape)
+        """Parts of magnitude 1/4 to 1, or small integers, so that every term of a sum matters."""
+        size, real = (*shape, 2 if dtype.kind == "c" else 1), finfo(dtype).dtype
+        if self.integers:
+            parts = np.array([-3, -2, -1, 1, 2, 3], real)[self.rng.integers(0, 6, size, np.uint8)]
+        else:
+            parts = self.rng.uniform(-0.75, 0.75, size)
+            parts += np.copysign(0.25, parts)
+        return parts.astype(real, copy=False).view(dtype).reshape(shape)
+
+    def as_read(self, values):
+        """Small integers need no long double, which is slow."""
+        single = np.dtype("complex64" if self.is_complex else "float32")
+        return Exact.of(values.astype(single if self.integers else self.dtype, copy=False))
+
+    def holds_complex(self, name):
+        return self.stored.get(name, self.dtype).kind == "c"
 
     def flag(self, name, letters):
         letter = self.choose(name, list(letters))
@@ -104,12 +123,14 @@ class Case(Choices):
             self.made |= {name: 0, f"{name}_from": "python"}
         value = self.choose(name, values)
         source = self.choose(f"{name}_from", SCALAR_SOURCES)
-        kind = self.choose(f"{name}_type", SCALAR_TYPES if value in ("any", 0, 1) else ["same"])
+        kinds = SCALAR_TYPES + ("half",) * bool(self.stored)
+        kind = self.choose(f"{name}_type", kinds if value in ("any", 0, 1) else ["same"])
         given = {
             "same": dtype,
             "other_precision": np.dtype(OTHER_PRECISION[dtype.char]),
             "real": self.real_dtype,
             "integer": np.dtype("int64"),
+            "half": self.mix.half,
         }[kind]
         general = self.random((), dtype if kind == "integer" else given) * 2
         number = np.array(value if value != "any" else -2 if kind == "integer" else general, given)
@@ -120,7 +141,7 @@ class Case(Choices):
                 source, number
             )
         self.scalars[name] = number.astype(dtype)
-        return Exact.of(self.scalars[name])
+        return self.as_read(self.scalars[name])
 
     def on_device(self, name):
         return self.backend.on_device and name in self.operands
@@ -135,7 +156,7 @@ class Case(Choices):
             for key, layout in family.items()
             if self.backend.supports(layout)
             and (broadcasts or layout.broadcast is None)
-            and (self.is_complex or layout.lazy != "conj")
+            and (self.holds_complex(name) or layout.lazy != "conj")
             and (not direct_only or layout.is_direct(min(rank, 2)))
         ]
         chosen = self.choose(name, names + [None] * optional * max(1, len(names) // 6))
@@ -150,8 +171,14 @@ class Case(Choices):
 
     def operand(self, name, shape, layout, values=None, **properties):
         """Record an operand and return its values."""
+        dtype = self.stored.get(name, self.dtype)
+        if layout is None and self.mix.is_named:
+            dtype = self.dtype
         if values is None:
-            values = self.random(shape, self.dtype)
+            values = self.random(shape, dtype)
+        if name in self.stored:
+            values = converted(values, dtype)
+            self.result_dtype = dtype if properties.get("is_output") else self.result_dtype
         if layout is None:
             values = np.zeros_like(values)
         elif layout.broadcast is not None and values.size:
@@ -165,7 +192,7 @@ class Case(Choices):
 
     def adopt_overlapping_values(self, output):
         """Where the output lies over another operand, it starts with that operand's values."""
-        other, shift = self.operands[self.overlap[0]], self.overlap[1] * self.dtype.itemsize
+        other, shift = self.operands[self.overlap[0]], self.overlap[1] * self.overlap_unit
         middle = sum(other.reach) + sum(output.reach) + abs(shift)
         memory = np.zeros(2 * middle, np.uint8)
         output.within(memory, middle + shift)[...] = output.values
@@ -175,7 +202,7 @@ class Case(Choices):
     def input(self, name, *shape, family=None, unread=None, values=None):
         layout = self.layout(name, family or layouts.BY_RANK[len(shape)], len(shape), True)
         unread = self.is_host_zero("alpha") if unread is None else unread
-        return Exact.of(self.operand(name, shape, layout, values, unread=unread))
+        return self.as_read(self.operand(name, shape, layout, values, unread=unread))
 
     def vector(self, name, n, **keywords):
         return self.input(name, n, family=layouts.VECTOR, **keywords)
@@ -189,7 +216,7 @@ class Case(Choices):
         if beta:
             factor = self.scalar("beta", beta == "real", host_zero=layout is None)
             properties["unread"] = bool(factor.value == 0)
-        old = Exact.of(self.operand(name, shape, layout, is_output=True, **properties))
+        old = self.as_read(self.operand(name, shape, layout, is_output=True, **properties))
         return factor * old if beta else old
 
     def output_vector(self, name, n, **keywords):

@@ -11,6 +11,7 @@ from .batches import BatchCase
 from .case import Case
 from .child import in_child
 from .choices import Coverage
+from .mixes import Mix, rounded_once
 from .routines import ROUTINES
 
 PLAIN = {"views": "direct", "extent": "ordinary", "sharing": False} | {
@@ -78,7 +79,7 @@ def failures_of_sample(announce, backend, pinned, name, dtypes, count, runner):
     routine, failures, total = ROUTINES[name], [], 0
     for dtype in [dtypes] if isinstance(dtypes, str) else dtypes:
         coverage = Coverage(f"{backend} {name} {dtype} {pinned}")
-        for _ in range(count if dtype in routine.dtypes else 0):
+        for _ in range(count if Mix(dtype).suits(routine) else 0):
             total += 1
             case = new_case(backend, routine, dtype, coverage, pinned)
             if failure := failure_of(case, None, runner, announce):
@@ -92,7 +93,7 @@ def failures_of_sample(announce, backend, pinned, name, dtypes, count, runner):
 
 def repeating_call(case):
     choices = ", ".join(f"{name}={value!r}" for name, value in case.made.items())
-    return f"check({case.backend}, {case.routine.name!r}, {case.dtype.name!r}, {choices})"
+    return f"check({case.backend}, {case.routine.name!r}, {case.mix.text!r}, {choices})"
 
 
 def failure_of(case, function, runner, announce=None):
@@ -158,6 +159,9 @@ def compare(case, name, got):
     require(got.dtype == case.result_dtype, f"{name} is {got.dtype}, not {case.result_dtype}")
     if operand.layout is None:
         require(not np.any((got != 0) & ~np.asarray(operand.used)), f"new {name}: unused is not 0")
+    if case.stored and got.dtype.kind != "i":
+        is_exact = case.integers and case.routine.name != "nrm2"
+        return assert_rounded_once(name, got, expected, case.dtype, is_exact)
     got = np.where(operand.used, got, 0)
     want = np.broadcast_to(np.where(operand.used, expected.value, 0), got.shape)
     tolerance = 0 if got.dtype.kind == "i" else expected.tolerance(got.dtype)
@@ -171,3 +175,24 @@ def compare(case, name, got):
             f"{name} of shape {got.shape} is wrong in {wrong.sum()} cells; at {index} it is "
             f"{got[index]}, not {want[index]} within {allowed:.2g}"
         )
+
+
+def assert_rounded_once(name, got, expected, computed, of_integers=False):
+    """Rounding is monotonic, so it takes the ends of the error bound to the ends of what is right.
+
+    In 16 bits, those are the same number in most cells.
+    """
+    tolerance = expected.tolerance(computed)
+    if of_integers:
+        tolerance = np.where(expected.size < 2**24, 0, tolerance)
+    for part in [np.real, np.imag][: 1 + (got.dtype.kind == "c")]:
+        have, want = part(got).astype(np.float64), np.broadcast_to(part(expected.value), got.shape)
+        low = high = rounded_once(want - tolerance, got.dtype)
+        if np.any(tolerance):
+            high = rounded_once(want + tolerance, got.dtype)
+        if (wrong := ~((low <= have) & (have <= high))).any():
+            index = tuple(int(i) for i in np.argwhere(wrong)[0])
+            raise AssertionError(
+                f"{name} of shape {got.shape} is wrong in {wrong.sum()} cells; at {index} its "
+                f"{part.__name__} part is {have[index]}, not {low[index]} to {high[index]}"
+            )

@@ -57,14 +57,14 @@ def scal(p):
     return p.scalar("alpha") * p.output("x", *p.level1_shape())
 
 
-@routine("axpy", "alpha, x, y", beta=None)
-@routine("axpby", "alpha, x, beta, y", beta="any")
+@routine("axpy", "alpha, x, y, *, dtype=None", beta=None)
+@routine("axpby", "alpha, x, beta, y, *, dtype=None", beta="any")
 def axpby(p, beta):
     shape = p.level1_shape()
     return p.scalar("alpha") * p.input("x", *shape) + p.output("y", *shape, beta=beta)
 
 
-@routine("copy", "x, y")
+@routine("copy", "x, y, *, dtype=None")
 def copy(p):
     x = p.input("x", *p.level1_shape())
     p.output("y", *x.shape, unread=True)
@@ -107,9 +107,9 @@ def rotm(p):
     return {"x": h11 * x + h12 * y, "y": h21 * x + h22 * y}
 
 
-@routine("dot", "x, y, *, out=None, axis=None", REAL)
-@routine("dotu", "x, y, *, out=None, axis=None")
-@routine("dotc", "x, y, *, out=None, axis=None", conjugate=True)
+@routine("dot", "x, y, *, out=None, axis=None, dtype=None", REAL)
+@routine("dotu", "x, y, *, out=None, axis=None, dtype=None")
+@routine("dotc", "x, y, *, out=None, axis=None, dtype=None", conjugate=True)
 @routine("dsdot", "x, y", ("float32",), result="float64")
 def dot(p, conjugate=False, result=None):
     shape = p.level1_shape()
@@ -125,16 +125,19 @@ def sdsdot(p):
     return Exact(total.value, abs(total.value) + total.size * total.roundings * 2.0**-29, 1)
 
 
-@routine("nrm2", "x, *, out=None, axis=None", norm=lambda x: (x.conj() * x).sum().sqrt())
-@routine("asum", "x, *, out=None, axis=None", norm=lambda x: x.abs1().sum())
+OF_ONE = "x, *, out=None, axis=None, dtype=None"
+
+
+@routine("nrm2", OF_ONE, norm=lambda x: (x.conj() * x).sum().sqrt())
+@routine("asum", OF_ONE, norm=lambda x: x.abs1().sum())
 def norms(p, norm):
     x = p.input("x", *p.level1_shape())
     p.reduction(p.real_dtype)
     return norm(x)
 
 
-@routine("iamax", "x, *, out=None, axis=None", search=np.argmax, scale=8)
-@routine("iamin", "x, *, out=None, axis=None", search=np.argmin, scale=1 / 8)
+@routine("iamax", OF_ONE, search=np.argmax, scale=8)
+@routine("iamin", OF_ONE, search=np.argmin, scale=1 / 8)
 def searches(p, search, scale):
     n = max(1, *p.sizes("n"))
     values = p.random((n,), p.dtype)
@@ -148,11 +151,11 @@ def searches(p, search, scale):
 def product(p, a):
     """alpha A x + beta y"""
     rows, columns = a.shape
-    ax = Exact.of(p.scalars["alpha"]) * (a @ p.vector("x", columns))
+    ax = p.as_read(p.scalars["alpha"]) * (a @ p.vector("x", columns))
     return ax + p.output_vector("y", rows, beta="any")
 
 
-@routine("gemv", "a, x, y=None, alpha=1, beta=0, *, trans='N'")
+@routine("gemv", "a, x, y=None, alpha=1, beta=0, *, trans='N', dtype=None")
 def gemv(p):
     p.scalar("alpha")
     return product(p, p.input("a", *p.sizes("mn")).op(p.flag("trans", "NTC")))
@@ -169,9 +172,9 @@ def gbmv(p):
     return product(p, cells.matrix(cells.input(p)).op(p.flag("trans", "NTC")))
 
 
-@routine("ger", "x, y, a=None, alpha=1", REAL)
-@routine("geru", "x, y, a=None, alpha=1")
-@routine("gerc", "x, y, a=None, alpha=1", trans="C")
+@routine("ger", "x, y, a=None, alpha=1, *, dtype=None", REAL)
+@routine("geru", "x, y, a=None, alpha=1, *, dtype=None")
+@routine("gerc", "x, y, a=None, alpha=1, *, dtype=None", trans="C")
 def ger(p, trans="T"):
     (m, n), alpha = p.sizes("mn"), p.scalar("alpha")
     x, y = p.vector("x", m)[:, None], p.vector("y", n)[:, None]
@@ -231,7 +234,7 @@ def operator(p, name, flag, *shape, **keywords):
     return p.input(name, *stored_shape, **keywords).op(trans)
 
 
-GEMM = "a, b, c=None, alpha=1, beta=0, *, trans_a='N', trans_b='N'"
+GEMM = "a, b, c=None, alpha=1, beta=0, *, trans_a='N', trans_b='N', dtype=None"
 
 
 @routine("gemm", GEMM)
@@ -264,7 +267,7 @@ def gemm_batched(p):
     return gemm(p, *batch_axes(p))
 
 
-@routine("gemv_batched", "a, x, y=None, alpha=1, beta=0, *, trans='N'")
+@routine("gemv_batched", "a, x, y=None, alpha=1, beta=0, *, trans='N', dtype=None")
 def gemv_batched(p):
     (a_batch, x_batch, y_batch), alpha = batch_axes(p), p.scalar("alpha")
     sizes = p.sizes("mn", lambda m, n: 8 * m * n * max(y_batch, default=1), [(3, 1100), (1025, 4)])
