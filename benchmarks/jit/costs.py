@@ -69,7 +69,7 @@ def first_call(machine: Machine, jobs: int) -> float:
 
 
 def measure_recording(machine: Machine, jobs: int) -> Seconds:
-    first_call(machine, jobs // 100)  # compiles the kernels
+    first_call(machine, jobs // 10)  # compiles the kernels
     scaled = 10 * first_call(machine, jobs // 10)
     return {OURS: first_call(machine, jobs), SCALED: scaled, ALLOWED: jobs * ALLOWED_PER_JOB}
 

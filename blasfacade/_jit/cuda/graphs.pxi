@@ -129,8 +129,8 @@ cdef int create_loop(Queue queue, unsigned long long *loop) except -1:
     return check(device.leave(visit, status), "create a loop")
 
 
-cdef Queue begin_loop(Queue queue, unsigned long long loop):
-    """Adds the loop after what has been captured, and returns the queue for its body."""
+cdef Handle add_loop(Queue queue, unsigned long long loop) except NULL:
+    """After what has been captured. Returns its body, an empty graph that the loop owns."""
     cdef Device device = device_of(queue)
     cdef NodeParameters wanted
     cdef Handle graph = NULL, node = NULL
@@ -147,7 +147,7 @@ cdef Queue begin_loop(Queue queue, unsigned long long loop):
         or graphs.continue_after(queue.stream, &node, 1, INSTEAD_OF_OTHERS)
     )
     check(device.leave(visit, status), "add a loop to a graph")
-    return begin_capture(device, queue.lender, wanted.bodies[0])
+    return wanted.bodies[0]
 
 
 @cython.final

@@ -53,8 +53,8 @@ cdef int launch_step(CudaBackend backend, const Step *step, const Index *shifts)
 
 
 cdef int capture_steps(Queue queue, const Step *step, const Step *end, const Index *shifts,
-                       unsigned long long own_loop) except -1:
-    """Those of a loop's body end with its REPEAT."""
+                       unsigned long long own_loop, list bodies) except -1:
+    """Those of a loop's body end with its REPEAT. Inner loops are left empty, in `bodies`."""
     cdef CudaBackend backend = new_backend(queue, None)
     cdef const Step *after
     cdef LoopTest test
@@ -67,7 +67,7 @@ cdef int capture_steps(Queue queue, const Step *step, const Step *end, const Ind
             test = LoopTest(shifted(step.control.condition, shifts), own_loop)
             return launch_test(queue, &test)
         if step.kind == ENTER:
-            capture_loop(queue, step, shifts)
+            capture_loop(queue, step, shifts, bodies)
             after = step_after(other_end(step))
         else:
             launch_step(backend, step, shifts)
@@ -75,21 +75,17 @@ cdef int capture_steps(Queue queue, const Step *step, const Step *end, const Ind
     return 0
 
 
-cdef int capture_loop(Queue queue, const Step *enter, const Index *shifts) except -1:
+cdef int capture_loop(Queue queue, const Step *enter, const Index *shifts, list bodies) except -1:
     cdef LoopTest test = LoopTest(shifted(enter.control.condition, shifts), 0)
+    cdef const Step *first = step_after(enter)
     cdef const Step *end = step_after(other_end(enter))
-    cdef Handle body_graph
     if queue.is_rehearsal:
         launch_test(queue, &test)
-        return capture_steps(queue, step_after(enter), end, shifts, 0)
+        return capture_steps(queue, first, end, shifts, 0, None)
     create_loop(queue, &test.loop)
     launch_test(queue, &test)
-    body = begin_loop(queue, test.loop)
-    try:
-        capture_steps(body, step_after(enter), end, shifts, test.loop)
-    finally:
-        status = end_capture(body, &body_graph)
-    return check(status, "capture a loop")
+    bodies.append((<size_t>add_loop(queue, test.loop), <size_t>first, <size_t>end, test.loop))
+    return 0
 
 
 cdef Index rehearse(Device device, const Step *first, const Step *end,
@@ -98,19 +94,30 @@ cdef Index rehearse(Device device, const Step *first, const Step *end,
     cdef Queue queue = queue_on(device, NULL)
     cdef Lender lender = Lender(SCRATCH_ALIGNMENT)
     queue.lender, queue.is_rehearsal = lender, True
-    capture_steps(queue, first, end, shifts, 0)
+    capture_steps(queue, first, end, shifts, 0, None)
     return lender.peak
 
 
 cdef Graph capture_graph(Device device, const Step *first, const Step *end, const Index *shifts,
                          size_t scratch):
+    """A broken capture of a loop's body frees it behind its owner's back. So no other capture is
+    open then, and the graph is abandoned rather than destroyed.
+    """
     cdef Graph graph = Graph(device)
-    queue = begin_capture(device, Lender(scratch), NULL)
-    try:
-        capture_steps(queue, first, end, shifts, 0)
-    finally:
-        status = end_capture(queue, &graph.graph)
-    check(status, "capture a graph")
+    cdef Lender lender = Lender(scratch)
+    cdef list parts = [(0, <size_t>first, <size_t>end, 0)]
+    cdef size_t body, start, stop
+    cdef Handle filled
+    while parts:
+        body, start, stop, loop = parts.pop()
+        queue = begin_capture(device, lender, <Handle>body)
+        try:
+            capture_steps(queue, <const Step *>start, <const Step *>stop, shifts, loop, parts)
+        finally:
+            status = end_capture(queue, &filled)
+            if status or not body:
+                graph.graph = NULL if status else filled
+        check(status, "capture a graph")
     graph.instantiate()
     return graph
 

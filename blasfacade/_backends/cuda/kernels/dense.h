@@ -9,12 +9,11 @@ enum { DENSE_THREADS = 256, MOST_THREADS = 1024, RECIPROCAL_BITS = 20, LINE_BYTE
 enum { TILE_BYTES = 64, UPDATE_BYTES = 16 };
 
 /* The columns of a tile, by the bytes in an element of A and of x. Both must fit in registers. */
-#define TILE_REGISTER_BYTES 192
 #define FEWER(a, b) ((a) < (b) ? (a) : (b))
 #define MORE(a, b) ((a) > (b) ? (a) : (b))
 #define TILE_COLS(rows, a_size, x_size)                                                            \
     MORE(2, FEWER(TILE_BYTES / ((rows) * (a_size)),                                                \
-                  TILE_REGISTER_BYTES / ((rows) * MORE(a_size, 4) + MORE(x_size, 4))))
+                  ((a_size) < 4 ? 140 : 192) / ((rows) * MORE(a_size, 4) + MORE(x_size, 4))))
 
 /* Hopper's codes for two policies of the L2 cache. Those that createpolicy makes in a kernel cost
    two more instructions for each load. */

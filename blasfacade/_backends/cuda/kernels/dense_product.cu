@@ -1,8 +1,8 @@
 // y = alpha A x + beta y. A thread walks along ROWS rows, and loads a whole tile of them before it
 // uses any of it. The threads that share rows then add up their sums in a fixed order.
 //
-// A, X and Y are how the operands are stored. Two neighbouring 16-bit numbers of A may travel as one
-// complex number: of a row if T is real, and x is paired too, and else of a column, and so is y.
+// A, X and Y are how the operands are stored. If A is in pairs, they lie along a row if T is real,
+// and x is paired too. Else they lie down a column, and y is paired.
 #include "dense.h"
 #include "storage.cuh"
 
@@ -10,10 +10,10 @@
 
 // Where rows or columns start inside cache lines, two warps ask for the parts of a line at
 // different times. Memory is faster if the first of them fetches it all.
-template <class T> INLINE T load_wide(const T *cell, long long policy) {
+template <class T> INLINE void load_wide(Loaded<T> &into, const T *cell, long long policy) {
 #if __CUDA_ARCH__ == 900
     union {
-        T value;
+        Loaded<T> value;
         short half;
         int word;
         long long words[2];
@@ -27,25 +27,10 @@ template <class T> INLINE T load_wide(const T *cell, long long policy) {
     else
         asm volatile(LOAD ".v2.b64 {%0, %1}, [%2], %3;"
                      : "=l"(loaded.words[0]), "=l"(loaded.words[1]) : "l"(cell), "l"(policy));
-    return loaded.value;
+    into = loaded.value;
 #else
-    return *cell;
+    into.load(cell);
 #endif
-}
-
-// cell x + sum, which spends nothing on the imaginary part of a real number.
-template <class T, class A, class X> INLINE T add_product(A cell, X x, bool conj, T sum) {
-    using R = Real<T>;
-    const auto by_parts = [&](R real, T both) {
-        return make<T>(fma(real, real_part(both), real_part(sum)),
-                       fma(real, imag_part(both), imag_part(sum)));
-    };
-    if constexpr (is_complex<A> && !is_complex<T>)
-        return add_product(cell.im, x.im, false, add_product(cell.re, x.re, false, sum));
-    else if constexpr (!is_complex<A>)
-        return by_parts(converted<R>(cell), conj_if(conj, converted<T>(x)));
-    else if constexpr (!is_complex<X>) return by_parts(converted<R>(x), converted<T>(cell));
-    else return mul_add(converted<T>(cell), conj_if(conj, converted<T>(x)), sum);
 }
 
 // Adds to `sums` the products of this lane's columns, or just their cells if there is no x.
@@ -62,53 +47,53 @@ INLINE void walk(const DenseProduct &job, Index row, int lane, T (&sums)[ROWS]) 
 #pragma unroll 1
         for (Index left = job.a.cols - col; left > 0; left -= job.leap) {
             const int cols = clipped(left);
-            A cells[COLS][ROWS] = {};
-            X factors[COLS] = {};
+            Loaded<A> cells[COLS][ROWS] = {};
+            Loaded<X> factors[COLS] = {};
 #pragma unroll
             for (int c = 0; c < COLS; c++, top = moved(top, job.across), x = moved(x, job.x_gap)) {
                 const bool inside = c == 0 || c * job.col_gap < cols;
                 const A *cell = top;
 #pragma unroll
                 for (int r = 0; r < ROWS; r++, cell = moved(cell, job.down))
-                    if (inside && r * job.row_gap < rows) cells[c][r] = load(cell);
-                if (HAS_X && inside) factors[c] = *x;
+                    if (inside && r * job.row_gap < rows) load(cells[c][r], cell);
+                if (HAS_X && inside) factors[c].load(x);
             }
 #pragma unroll
             for (int c = 0; c < COLS; c++)
 #pragma unroll
-                for (int r = 0; r < ROWS; r++)
-                    if constexpr (HAS_X) sums[r] = add_product(cells[c][r], factors[c], conj, sums[r]);
-                    else sums[r] = sums[r] + cells[c][r];
+                for (int r = 0; r < ROWS; r++) {
+                    const A cell = cells[c][r].value();
+                    if constexpr (!HAS_X) sums[r] = sums[r] + cell;
+                    else sums[r] = add_product(cell, factors[c].value(), conj, sums[r]);
+                }
             top = moved(top, job.a_skip), x = moved(x, job.x_skip);
         }
     };
-    if (HAS_X && job.policy) walk_with([&](const A *cell) { return load_wide(cell, job.policy); });
-    else walk_with([](const A *cell) { return *cell; });
+    if (HAS_X && job.policy)
+        walk_with([&](Loaded<A> &into, const A *cell) { load_wide(into, cell, job.policy); });
+    else walk_with([](Loaded<A> &into, const A *cell) { into.load(cell); });
 }
 
 // Writes y from the first `count` sums, for the rows from `row` on that exist.
 template <class A, class Y, class T, int ROWS>
 INLINE void store_sums(const DenseProduct &job, Index row, int count, const T (&sums)[ROWS]) {
     const int rows = min(clipped(job.a.rows - row), count * job.row_gap);
-    const auto factor = [](const Scalar &scalar) {
-        if constexpr (is_complex<A> && sizeof(A) == 4) return make<T>(value_of<Real<T>>(scalar));
-        else return value_of<T>(scalar);
-    };
-    const T alpha = factor(job.alpha), beta = factor(job.beta);
+    const T alpha = factor_for<T, A>(job.alpha), beta = factor_for<T, A>(job.beta);
     Y *y = at<Y>(job.y, row, blockIdx.y);
 
     // With short rows y is much of the traffic, so its loads must overlap too.
-    Y old[ROWS] = {};
+    Loaded<Y> old[ROWS] = {};
     if (!equals(beta, 0)) {
         const Y *next = y;
 #pragma unroll
         for (int r = 0; r < ROWS; r++, next = moved(next, job.y_gap))
-            if (r * job.row_gap < rows) old[r] = *next;
+            if (r * job.row_gap < rows) old[r].load(next);
     }
 #pragma unroll
     for (int r = 0; r < ROWS; r++, y = moved(y, job.y_gap)) {
         if (r * job.row_gap >= rows) break;
-        *y = converted<Y>(combined(alpha, conj_if(job.a.conj, sums[r]), beta, converted<T>(old[r])));
+        const T sum = conj_if(job.a.conj, sums[r]);
+        *y = converted<Y>(combined(alpha, sum, beta, converted<T>(old[r].value())));
     }
 }
 

@@ -7,11 +7,14 @@ INLINE Index periods_in(const DenseUpdate &job, Index number) {
     return __umul64hi(number + 1, job.reciprocal);
 }
 
-// A, X and Y are how the operands are stored.
+// A, X and Y are how the operands are stored. A and x may be in pairs.
 template <class T, class A, class X, class Y>
 INLINE A updated(const DenseUpdate &job, A cell, X x, Y y, T alpha) {
     const T factor = scaled(alpha, conj_if(job.y.conj, converted<T>(y)));
-    return converted<A>(mul_add(conj_if(job.x.conj, converted<T>(x)), factor, converted<T>(cell)));
+    const T wide = conj_if(job.x.conj, converted<T>(x));
+    if constexpr (is_paired<A>)
+        return converted<A>(add_product(wide, real_part(factor), false, converted<T>(cell)));
+    else return converted<A>(mul_add(wide, factor, converted<T>(cell)));
 }
 
 // Numbers the cells column by column, so that no thread idles however short the columns are. If
@@ -19,7 +22,7 @@ INLINE A updated(const DenseUpdate &job, A cell, X x, Y y, T alpha) {
 template <class T, bool PACKED, class A = T, class X = T, class Y = T>
 __global__ void __launch_bounds__(DENSE_THREADS) update_cells(const DenseUpdate job) {
     constexpr int COUNT = UPDATE_BYTES / sizeof(A), GAP = PACKED ? 1 : DENSE_THREADS;
-    const T alpha = value_of<T>(job.alpha);
+    const T alpha = factor_for<T, A>(job.alpha);
     const Index first = Index(blockIdx.x) * (DENSE_THREADS * COUNT) +
                         (PACKED ? int(threadIdx.x) * COUNT - job.lead : int(threadIdx.x));
     const Index left = job.a.rows * job.a.cols - first;
@@ -62,7 +65,7 @@ __global__ void __launch_bounds__(DENSE_THREADS) update_cells(const DenseUpdate 
 template <class T, class A = T, class X = T, class Y = T>
 __global__ void __launch_bounds__(DENSE_THREADS) update_columns(const DenseUpdate job) {
     constexpr int COUNT = UPDATE_BYTES / sizeof(A);
-    const T alpha = value_of<T>(job.alpha);
+    const T alpha = factor_for<T, A>(job.alpha);
     const unsigned turn = job.in_bands ? blockIdx.x / BAND_PIECES : blockIdx.x;
     const Index major = periods_in(job, turn), minor = turn - major * job.period;
     const Index col = job.in_bands ? minor : major;

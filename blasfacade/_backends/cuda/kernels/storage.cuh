@@ -15,7 +15,31 @@ using Bits16 = Narrow<UNTOUCHED>;  // of a copy, which must keep even a NaN's pa
 template <class A, class B> constexpr bool is_same = false;
 template <class A> constexpr bool is_same<A, A> = true;
 
-template <class A, class B> constexpr int LARGER_SIZE = sizeof(A) > sizeof(B) ? sizeof(A) : sizeof(B);
+template <class A, class B>
+constexpr int LARGER_SIZE = sizeof(A) > sizeof(B) ? sizeof(A) : sizeof(B);
+
+// Two neighbouring 16-bit numbers may travel as one complex number, beside real factors.
+template <class S> constexpr bool is_paired = is_complex<S> && sizeof(S) == 4;
+
+// An element as it is loaded. A pair stays one word until it is used, since taking it apart would
+// hold up the loads that follow.
+template <class S, bool = is_paired<S>> struct Loaded {
+    S word;
+
+    INLINE void load(const S *cell) { word = *cell; }
+    INLINE S value() const { return word; }
+};
+
+template <class S> struct Loaded<S, true> {
+    unsigned word;
+
+    INLINE void load(const S *cell) { word = *reinterpret_cast<const unsigned *>(cell); }
+    INLINE S value() const {
+        S pair;
+        asm("mov.b32 {%0, %1}, %2;" : "=h"(pair.re.bits), "=h"(pair.im.bits) : "r"(word));
+        return pair;
+    }
+};
 
 template <class R> INLINE R widen(R a) { return a; }
 
@@ -52,7 +76,8 @@ template <Format FORMAT, class From> INLINE void round_into(Narrow<FORMAT> &to, 
 template <class To, class From> INLINE To converted(From a) {
     To to = {};
     if constexpr (is_same<To, From>) to = a;
-    else if constexpr (is_complex<From>) round_into(to.re, widen(a.re)), round_into(to.im, widen(a.im));
+    else if constexpr (is_complex<From>)
+        round_into(to.re, widen(a.re)), round_into(to.im, widen(a.im));
     else if constexpr (is_complex<To>) round_into(to.re, widen(a));
     else round_into(to, widen(a));
     return to;
@@ -61,4 +86,25 @@ template <class To, class From> INLINE To converted(From a) {
 template <class To, class From, int N> INLINE void convert(const From (&from)[N], To (&to)[N]) {
 #pragma unroll
     for (int k = 0; k < N; k++) to[k] = converted<To>(from[k]);
+}
+
+template <class T, class A> INLINE T factor_for(const Scalar &scalar) {
+    if constexpr (is_paired<A>) return make<T>(value_of<Real<T>>(scalar));
+    else return value_of<T>(scalar);
+}
+
+// cell x + sum, which spends nothing on the imaginary part of a real number. Into a real sum go
+// the products of two pairs.
+template <class T, class A, class X> INLINE T add_product(A cell, X x, bool conj, T sum) {
+    using R = Real<T>;
+    const auto by_parts = [&](R real, T both) {
+        return make<T>(fma(real, real_part(both), real_part(sum)),
+                       fma(real, imag_part(both), imag_part(sum)));
+    };
+    if constexpr (is_complex<A> && !is_complex<T>)
+        return add_product(cell.im, x.im, false, add_product(cell.re, x.re, false, sum));
+    else if constexpr (!is_complex<A>)
+        return by_parts(converted<R>(cell), conj_if(conj, converted<T>(x)));
+    else if constexpr (!is_complex<X>) return by_parts(converted<R>(x), converted<T>(cell));
+    else return mul_add(converted<T>(cell), conj_if(conj, converted<T>(x)), sum);
 }

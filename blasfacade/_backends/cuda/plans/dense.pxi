@@ -214,25 +214,24 @@ cdef inline Index size_of_kind(int kind) noexcept:
 
 
 cdef inline bint is_in_pairs(const View *v) noexcept:
-    return is_in_packs(v, 0, 2) and v.rows % 2 == 0 and (v.cols == 1 or v.col_step % 2 == 0)
+    """One pair would leave half of each tile idle."""
+    return v.rows > 2 and v.rows % 2 == 0 and is_in_packs(v, 0, 2) and (
+        v.cols == 1 or v.col_step % 2 == 0
+    )
 
 
 cdef inline View in_pairs(View v) noexcept:
     return View(v.data, v.rows // 2, v.cols, 1, v.col_step // 2, False, v.dtype | PAIRED)
 
 
-cdef int pair_halves(DenseProduct *task, int dtype) noexcept:
-    """A 16-bit matrix then streams as one of float32 does. Returns the dtype of the sums."""
-    cdef View across = transposed(task.a)
-    if not HALVES >> task.a.dtype & 1 or is_complex(dtype) or knobs[0]:
+cdef int pair_rows(View *a, View *vector, int dtype) noexcept:
+    """A 16-bit matrix then streams as one of float32 does. Returns the dtype for such pairs."""
+    if not HALVES >> a.dtype & 1 or is_complex(dtype) or knobs[0]:
         return dtype
-    if is_row_like(&task.a):
-        if is_in_pairs(&across) and is_in_pairs(&task.x):
-            task.a, task.x = transposed(in_pairs(across)), in_pairs(task.x)
-    elif is_in_pairs(&task.a) and is_in_pairs(&task.y):
-        task.a, task.y = in_pairs(task.a), in_pairs(task.y)
-        return COMPLEX64 if dtype == FLOAT32 else COMPLEX128
-    return dtype
+    if not is_in_pairs(a) or not is_in_pairs(vector):
+        return dtype
+    a[0], vector[0] = in_pairs(a[0]), in_pairs(vector[0])
+    return COMPLEX64 if dtype == FLOAT32 else COMPLEX128
 
 
 cdef int knobs[8]
@@ -246,7 +245,13 @@ cdef int dense_product(Queue queue, const Product *job) except -1:
     cdef const View *a = &task.a
     cdef Device device = device_of(queue)
     task.a, task.x, task.y, task.alpha, task.beta = job.a.cells, job.x, job.y, job.alpha, job.beta
-    cdef int dtype = pair_halves(&task, job.dtype)
+    cdef int dtype = job.dtype
+    cdef View across = transposed(task.a)
+    if is_row_like(a):
+        pair_rows(&across, &task.x, dtype)
+        task.a = transposed(across)
+    else:
+        dtype = pair_rows(&task.a, &task.y, dtype)
     cdef Sizes sizes = Sizes(
         size_of_kind(a.dtype), size_of_kind(task.x.dtype), size_of_kind(task.y.dtype)
     )
@@ -298,22 +303,26 @@ cdef inline bint is_packed(const View *v) noexcept:
 
 cdef int dense_update(Queue queue, const Update *job) except -1:
     cdef DenseUpdate task
-    cdef Index size = item_size(job.a.cells.dtype), count, reach, pieces
+    cdef Index count, reach, pieces
     task.a, task.x, task.y, task.alpha = job.a.cells, job.x, job.y, job.alpha
     if is_row_like(&task.a):
         task.a, task.x, task.y = transposed(task.a), job.y, job.x
+    cdef int dtype = pair_rows(&task.a, &task.x, job.dtype)
+    cdef Index size = size_of_kind(task.a.dtype)
     cdef Index rows = task.a.rows, cols = task.a.cols, address = <Index>task.a.data
     cdef bint packed = is_packed(&task.a) and is_packed(&task.x) and is_packed(&task.y)
     cdef Index huge_column = of_cache(device_of(queue), HUGE_COLUMN)
     cdef bint by_cells = rows * size < (huge_column if packed else LONG_COLUMN)
-    kernel = storing(UPDATE_CELLS if by_cells else UPDATE_COLUMNS, job.dtype, task.a.dtype,
+    if knobs[7]:
+        by_cells = knobs[7] == 1
+    kernel = storing(UPDATE_CELLS if by_cells else UPDATE_COLUMNS, dtype, task.a.dtype,
                      task.x.dtype, task.y.dtype)
     if by_cells:
         task.period, task.reciprocal = rows, ULLONG_MAX // <unsigned long long>rows
         task.lead = address % LINE_BYTES // size if packed else 0
         task.rows_on, task.cols_on = DENSE_THREADS % rows, DENSE_THREADS // rows
         count = ceil_div(task.lead + rows * cols, DENSE_THREADS * UPDATE_BYTES // size)
-        return queue.launch(kernel, job.dtype, packed, count, 1, DENSE_THREADS, &task)
+        return queue.launch(kernel, dtype, packed, count, 1, DENSE_THREADS, &task)
 
     count, reach = UPDATE_BYTES // size, rows
     if (address | task.a.col_step * size) % LINE_BYTES:
@@ -326,8 +335,8 @@ cdef int dense_update(Queue queue, const Update *job) except -1:
     task.period = cols if task.in_bands else pieces
     task.reciprocal = ULLONG_MAX // <unsigned long long>task.period
     task.down = threads * task.a.row_step * size
-    task.x_gap = threads * task.x.row_step * item_size(task.x.dtype)
-    return queue.launch(kernel, job.dtype, 0, pieces * cols, 1, threads, &task)
+    task.x_gap = threads * task.x.row_step * size_of_kind(task.x.dtype)
+    return queue.launch(kernel, dtype, 0, pieces * cols, 1, threads, &task)
 
 
 cdef bint dense_product_wins(Device device, const Product *job) noexcept:
