@@ -183,8 +183,19 @@ def test_ml_dtypes_is_never_required(torch):
             bf.gemv(Foreign(a), a[0])
         except bf.DTypeError as error:
             print("ml_dtypes" in str(error))
+
+        def steps(a, f):
+            y = bf.gemv(a, a[0], bf.zeros_like(a[0]), a[0, 0] * f + 0.5)
+            y[1], y[2] = 0.25, y[bf.iamax(y)] - 1
+            last = bf.while_loop(lambda s: s > 4, lambda s: bf.scal(0.5, y)[0], y[0], max_steps=5)
+            return y, y[0] * 2, bf.where(last > 0, last, y[1])
+
+        print(steps(a, 1.5))
+        print(bf.jit(steps)(a, 1.5))
     """
-    assert run_python(program).split() == ["torch.bfloat16", "9.0", "9.0", "True"]
+    first, second, plain, compiled = run_python(program).splitlines()
+    assert (first, second) == ("torch.bfloat16 9.0 9.0", "True")
+    assert plain == compiled and "[3.0000, 0.1250, 2.5000], dtype=torch.bfloat16" in plain
 
 
 @on("numpy", "numpy_vendor", "cupy", "cupy_vendor")

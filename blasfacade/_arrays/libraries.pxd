@@ -65,6 +65,7 @@ cdef Library library_of(value)
 cdef int register_library(kind, Library library) except -1
 cdef object not_an_array(name, value)
 cdef int dtype_code(str name) except -1
+cdef object numpy_dtype(int dtype)
 cdef str name_of(int dtype)
 cdef str dtype_name(const Operand *operand)
 cdef tuple as_tuple(const Index *values, int count)

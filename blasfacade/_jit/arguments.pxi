@@ -5,7 +5,7 @@ cdef enum:
 
 cdef dict FLOAT_TYPES = {
     float: FLOAT64, complex: COMPLEX128, np.float32: FLOAT32, np.float64: FLOAT64,
-    np.complex64: COMPLEX64, np.complex128: COMPLEX128,
+    np.complex64: COMPLEX64, np.complex128: COMPLEX128, np.float16: FLOAT16,
 }
 cdef object AN_ARRAY = object(), A_FLOAT = object()
 
@@ -51,6 +51,9 @@ cdef class Arguments:
             self.others.append(len(value))
             for item in value:
                 self.take(item, depth + 1)
+        elif isinstance(value, cnp.generic) and kind.__name__ == "bfloat16":
+            FLOAT_TYPES[kind] = BFLOAT16  # that of ml_dtypes, which is never imported here
+            return self.take(value, depth)
         else:
             require_hashable(value)
             self.others.append(value)
@@ -145,7 +148,7 @@ cdef class Arguments:
         cdef const Index *sizes = <const Index *>PyBytes_AS_STRING(shape)
         cdef int ndim = len(shape) // sizeof(Index)
         if like < 0:
-            array = new_ndarray(ndim, sizes, dtype, fortran)
+            array = NUMPY.empty(NULL, ndim, sizes, dtype, fortran)
         else:
             library = <Library>self.operands[like].library
             array = library.empty(&self.operands[like], ndim, sizes, dtype, fortran)

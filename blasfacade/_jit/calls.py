@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from blasfacade._errors import ArgumentError
+from blasfacade._jit.promotion import samples_of
 from blasfacade._jit.record import (
     CODES,
     is_array,
@@ -129,7 +130,7 @@ def _rotg(recording: Recording, routine: Any, a: Any, b: Any) -> Any:
     if not isinstance(a, Traced) and not isinstance(b, Traced):
         return recording.call(routine, a, b)
     operands, types = zip(*map(as_operand, (a, b)), strict=True)
-    samples = recording.call(routine, *[kind(1) for kind in types])
+    samples = recording.call(routine, *samples_of(*types))
     dtype = samples[2].dtype
     places = [place_of(recording, each, dtype) for each in operands]
     domain = CODES.COMPLEXES if dtype.kind == "c" else CODES.REALS

@@ -9,7 +9,8 @@ import numpy as np
 
 from blasfacade._call.options import options
 from blasfacade._errors import ArgumentError, DTypeError, ShapeError
-from blasfacade._jit.places import CODE_OF, DTYPES, DType, Shape, refusal
+from blasfacade._jit.dtypes import BFLOAT16, CODE_OF, DTYPES, DType, dtype_of, held_type
+from blasfacade._jit.places import Shape, refusal
 from blasfacade._jit.promotion import common_dtype
 from blasfacade._jit.record import CODES, current_recording, inspect_array, read_options
 from blasfacade._jit.recording import Recording
@@ -27,7 +28,8 @@ def zeros_like(
     """A new array of zeros in C order, with the library and device of `x`.
 
     `shape` and `dtype` default to those of `x`. A dtype is NumPy's, PyTorch's, or a name: one of
-    the four of BLAS, an integer, or bool. In a loop's body the array is zero at each step.
+    the four of BLAS, a 16-bit float, an integer, or bool. In a loop's body the array is zero at
+    each step.
     """
     recording = current_recording()
     if not isinstance(x, Traced):
@@ -65,12 +67,12 @@ def _read_dtype(dtype: Any, code: int, x: Any) -> DType:
     given = getattr(x, "dtype", "unknown") if dtype is None else dtype
     is_torch = type(given).__module__ == "torch"
     try:
-        chosen = np.dtype(str(given).removeprefix("torch.") if is_torch else given)
-        return DTYPES[CODE_OF[chosen.newbyteorder("=")]]
+        chosen = dtype_of(str(given).removeprefix("torch.") if is_torch else given)
+        return chosen if chosen is BFLOAT16 else DTYPES[CODE_OF[chosen.newbyteorder("=")]]
     except (TypeError, KeyError):
         raise DTypeError(
-            f"zeros_like: dtype is {given}, but float32, float64, complex64, complex128, an "
-            "integer or bool is needed"
+            f"zeros_like: dtype is {given}, but a float of 16 to 64 bits, complex64, complex128, "
+            "an integer or bool is needed"
         ) from None
 
 
@@ -97,8 +99,8 @@ def where(condition: Scalar, p: Scalar, q: Scalar) -> Any:
 
 
 def _record_choice(recording: Recording, operands: Sequence[Any], types: Sequence[type]) -> Value:
-    dtype = common_dtype(*types[1:])
-    test = place_of(recording, operands[0], np.dtype(types[0]))
+    dtype = common_dtype(*map(held_type, types[1:]))
+    test = place_of(recording, operands[0], dtype_of(types[0]))
     choices = [place_of(recording, each, dtype) for each in operands[1:]]
     place = recording.compute(CODES.SELECT, CODES.REALS, dtype, test, *choices)
     library = None if recording.is_on_cpu else library_among(operands)

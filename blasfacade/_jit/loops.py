@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from blasfacade._errors import ArgumentError, DTypeError
-from blasfacade._jit.places import DType, Place, refusal
+from blasfacade._jit.dtypes import DType, dtype_of, held_type
+from blasfacade._jit.places import Place, refusal
 from blasfacade._jit.promotion import rank_of
 from blasfacade._jit.record import CODES, current_recording
 from blasfacade._jit.recording import Recording
@@ -67,6 +68,10 @@ def _own(given: Any) -> Any:
     return filled(scalar, (), np.dtype(kind), scalar) if is_on_gpu else np.dtype(kind).type(scalar)
 
 
+def _held_dtypes(operands: Sequence[tuple[Any, type]]) -> list[DType]:
+    return [np.dtype(held_type(kind)) for _, kind in operands]
+
+
 class _Loop:
     def __init__(
         self, recording: Recording, condition: Function, body: Function, state: Any, max_steps: int
@@ -78,7 +83,7 @@ class _Loop:
         """Again if need be, until the state has the dtypes that the body returns for it."""
         recording = self.recording
         operands = [as_operand(each) for each in _items_of(self.model, self.model)]
-        dtypes = [np.dtype(kind) for _, kind in operands]
+        dtypes = _held_dtypes(operands)
         starts = [
             recording.converted(x._use(), dtype) if isinstance(x, Value) else x
             for (x, _), dtype in zip(operands, dtypes, strict=True)
@@ -95,7 +100,7 @@ class _Loop:
         raise DTypeError("while_loop: the dtypes of the state change at each step; keep them fixed")
 
     def _start(self, start: Any, dtype: DType) -> Place:
-        own = start.dtype if isinstance(start, Place) else np.asarray(start).dtype
+        own = start.dtype if isinstance(start, Place) else dtype_of(np.asarray(start).dtype)
         if rank_of(own) > rank_of(dtype) or dtype == BOOL != own:
             if isinstance(start, Place) or start not in (0, 1):
                 raise DTypeError(
@@ -129,8 +134,8 @@ class _Loop:
                     "state"
                 )
             operands = [as_operand(each) for each in _items_of(returned, self.model)]
-            dtypes = [np.dtype(kind) for _, kind in operands]
-            sources = [place_of(recording, x, np.dtype(kind)) for x, kind in operands]
+            dtypes = _held_dtypes(operands)
+            sources = [place_of(recording, x, dtype_of(kind)) for x, kind in operands]
         if dtypes != [slot.dtype for slot in slots]:
             return dtypes
         # Items of the state may trade places.
@@ -155,7 +160,7 @@ class _Loop:
         recording = self.recording
         with recording.inner_scope():
             holds, own_type = as_operand(self.condition(self._state_in(slots)))
-            test = place_of(recording, holds, np.dtype(own_type))
+            test = place_of(recording, holds, dtype_of(own_type))
         limit = recording.constant(self.max_steps, INDEX)
         has_steps = recording.compute(CODES.LESS, CODES.INTEGERS, BOOL, steps, limit)
         goes_on = recording.compute(CODES.SELECT, CODES.REALS, BOOL, has_steps, test, has_steps)

@@ -6,17 +6,12 @@ import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from blasfacade._errors import ArgumentError, DTypeError, ShapeError
-from blasfacade._jit.record import CODES, DTYPE_NAMES
+from blasfacade._jit.dtypes import DTYPES, DType
+from blasfacade._jit.record import CODES
 
 Shape = tuple[int, ...]
 Cell = tuple[int, int]  # a number's address and kind
-DType = np.dtype[Any]
-
-DTYPES = tuple(map(np.dtype, DTYPE_NAMES))
-CODE_OF = {dtype: code for code, dtype in enumerate(DTYPES)}
 
 
 def refusal(text: str) -> ArgumentError:
@@ -50,8 +45,8 @@ class Place(NamedTuple):
         code: int = self.kind & CODES.DTYPE_BITS
         if code >= len(DTYPES):
             raise DTypeError(
-                "jit: values and assignment take float32, float64, complex64, complex128, integers "
-                "and booleans; convert the array first"
+                "jit: values and assignment take floats of 16 to 64 bits, complex64, complex128, "
+                "integers and booleans; convert the array first"
             )
         return DTYPES[code]
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from blasfacade._errors import DTypeError
-from blasfacade._jit.places import CODE_OF, DType
+from blasfacade._jit.dtypes import BFLOAT16, CODE_OF, DType, bfloat16, dtype_of
 from blasfacade._jit.record import CODES
 
 WEAK_TYPES = (bool, int, float, complex)
@@ -52,7 +52,8 @@ class Signature(NamedTuple):
 
 def type_of_number(number: object) -> type | None:
     if isinstance(number, np.generic):
-        return type(number) if number.dtype in CODE_OF else None
+        dtype = dtype_of(number.dtype)
+        return dtype.type if dtype in CODE_OF else None
     return next((kind for kind in WEAK_TYPES if isinstance(number, kind)), None)
 
 
@@ -61,9 +62,16 @@ def rank_of(dtype: DType) -> int:
     return {"f": 1, "c": 2}.get(dtype.kind, 0)
 
 
+def samples_of(*types: type) -> list[Any]:
+    """bfloat16 promotes as float16 does, but the two together need float32."""
+    twin = np.float32 if np.float16 in types else np.float16
+    return [(twin if kind is bfloat16 else kind)(1) for kind in types]
+
+
 @functools.cache
 def common_dtype(*types: type) -> DType:
-    return np.result_type(*[kind(1) for kind in types])
+    common = np.result_type(*samples_of(*types))
+    return BFLOAT16 if common == np.float16 and bfloat16 in types else common
 
 
 @functools.cache
@@ -71,11 +79,13 @@ def signature_of(name: str, *types: type) -> Signature:
     wanted = OPERATORS[name]
     is_weak = all(kind in WEAK_TYPES for kind in types)
     try:
-        result = type((wanted.in_python if is_weak else wanted.in_numpy)(*[t(1) for t in types]))
+        result = type((wanted.in_python if is_weak else wanted.in_numpy)(*samples_of(*types)))
     except TypeError:
         names = " and ".join(kind.__name__ for kind in types)
         raise DTypeError(f"jit: {wanted.in_numpy.__name__} does not take {names}") from None
     common = common_dtype(*types)
+    if common is BFLOAT16 and result is np.float16:
+        result = bfloat16
     if not rank_of(common):
         common = np.dtype(float if rank_of(np.dtype(result)) else np.int64)
     return Signature(

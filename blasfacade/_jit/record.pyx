@@ -120,8 +120,10 @@ cdef class Record:
         memset(data, 0, self.tape.number_bytes)
         shifts[<int>NUMBERS] = <Index>data - origin_of(NUMBERS)
         for number in floats:
-            read_common_number(<PyObject *>number, &scalar)
-            store_scalar(<StoredScalar *>data, &scalar, FLOAT_TYPES[type(number)])
+            if read_common_number(<PyObject *>number, &scalar):
+                store_scalar(<StoredScalar *>data, &scalar, FLOAT_TYPES[type(number)])
+            else:
+                (<unsigned short *>data)[0] = number.view(np.uint16)
             data += SLOT_BYTES
         while <const char *>step < steps + len(self.prologue):
             load_job(&job, step, shifts)

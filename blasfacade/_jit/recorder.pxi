@@ -12,11 +12,15 @@ CODES = types.SimpleNamespace(
     RADIUS=RADIUS, SELECT=SELECT, INTEGERS=INTEGERS, REALS=REALS, COMPLEXES=COMPLEXES,
     DTYPE_BITS=DTYPE_BITS, CONJUGATED=CONJUGATED, NEGATED=NEGATED,
     UNALIGNED=UNALIGNED, ENTER=ENTER, REPEAT=REPEAT, CALLBACK=CALLBACK, HOST=HOST,
-    WINDOW_BITS=WINDOW_BITS, FIRST_NUMBER=origin_of(NUMBERS), BLAS_DTYPES=BLAS_DTYPES,
+    WINDOW_BITS=WINDOW_BITS, FIRST_NUMBER=origin_of(NUMBERS), FLOATING=FLOATING,
     MAX_AXES=MAX_AXES,
 )
 # Of the dtypes that values and new arrays may have, by their codes.
-DTYPE_NAMES = tuple([name_of(code) for code in range(BOOL + 1)])
+DTYPE_NAMES = tuple([name_of(code) for code in range(OTHER_DTYPE)])
+
+
+def dtype_in_numpy(int code):
+    return numpy_dtype(code)
 
 
 cdef inline Step *step_in(bytearray stored) noexcept:

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from blasfacade._jit.places import CODE_OF, Buffer, Cell, DType, Place, Shape, refusal
+from blasfacade._jit.dtypes import BFLOAT16, CODE_OF, DType
+from blasfacade._jit.places import Buffer, Cell, Place, Shape, refusal
 from blasfacade._jit.record import CODES, Recorder, current_recording, places_overlap
 
 # Makes something real from a call's arrays, and from its numbers on the host.
@@ -118,6 +119,8 @@ class Recording:
         return self._on_host(self.recorder.new_number(), dtype)
 
     def constant(self, number: Any, dtype: DType) -> Place:
+        if dtype is BFLOAT16:
+            return self.converted(self.constant(number, np.dtype(float)), dtype)
         try:
             with np.errstate(over="ignore"):
                 data = np.array(number, dtype).tobytes()

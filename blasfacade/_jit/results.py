@@ -10,7 +10,7 @@ from blasfacade._jit.promotion import WEAK_TYPES
 from blasfacade._jit.record import CODES, is_sequence
 from blasfacade._jit.recording import NUMPY, Recipe, Recording
 from blasfacade._jit.standins import StandIn
-from blasfacade._jit.values import Traced, Value
+from blasfacade._jit.values import Traced, Value, dtype_in
 
 
 def rebuilt(kind: Any, items: Iterable[Any]) -> Any:
@@ -75,7 +75,9 @@ def _for_value(recording: Recording, value: Value, is_result: bool) -> Recipe:
     dtype = place.dtype
     if place.buffer.is_on_host:
         offset = place.address - CODES.FIRST_NUMBER
-        return lambda arrays, numbers: kind(np.frombuffer(numbers, dtype, 1, offset)[0])
+        stored = dtype_in(NUMPY, dtype)
+        make = kind if kind in WEAK_TYPES else stored.type
+        return lambda arrays, numbers: make(np.frombuffer(numbers, stored, 1, offset)[0])
     if place.buffer.whole != place or place.buffer.writes:
         place = recording.converted(place, dtype)
     usual = NUMPY if recording.is_on_cpu else recording.usual_library

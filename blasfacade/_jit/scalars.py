@@ -7,10 +7,12 @@ import numpy as np
 
 from blasfacade._backends.cuda.toolkit import load_cupy
 from blasfacade._errors import DTypeError, ShapeError
-from blasfacade._jit.places import CODE_OF, DTYPES, DType, Shape
+from blasfacade._jit.dtypes import BFLOAT16, CODE_OF, DTYPES, DType, held_type
+from blasfacade._jit.places import Shape
 from blasfacade._jit.promotion import type_of_number
 from blasfacade._jit.record import CODES, empty_like, inspect_array, is_array
 from blasfacade._jit.values import Traced
+from blasfacade._routines.level1 import copy
 
 
 def library_name(array: Any) -> str:
@@ -19,10 +21,10 @@ def library_name(array: Any) -> str:
 
 
 def read_scalar(name: str, given: Any) -> tuple[Any, type, bool]:
-    """A number or a 0-d array on a GPU, its type, and whether it is the second."""
+    """A number or a 0-d array on a GPU, the type to hold it in, and whether it is the second."""
     kind = type_of_number(given)
     if kind is not None:
-        return given, kind, False
+        return given, held_type(kind), False
     if isinstance(given, Traced):
         given._scope.require_open()
     if not is_array(given):
@@ -32,8 +34,10 @@ def read_scalar(name: str, given: Any) -> tuple[Any, type, bool]:
         raise ShapeError(f"{name} has shape {shape}, but a number or a 0-d array is needed")
     if code >= len(DTYPES):
         raise DTypeError(f"{name} is {given.dtype}, which cannot be a value")
-    kind = DTYPES[code].type
+    kind = held_type(DTYPES[code].type)
     if library_name(given) == "dlpack":
+        if DTYPES[code] is BFLOAT16:  # which NumPy does not import
+            given = copy(given, empty_like(given, (), CODE_OF[np.dtype(kind)]), dtype=kind)
         given = (np if device == CODES.HOST else load_cupy()).from_dlpack(given)
     return (kind(given.item()), kind, False) if device == CODES.HOST else (given, kind, True)
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from blasfacade._errors import DTypeError
-from blasfacade._jit.places import DTYPES, Place, Shape, Unknown, Write, refusal, subscript
+from blasfacade._jit.dtypes import DTYPES, DType, dtype_of
+from blasfacade._jit.places import Place, Shape, Unknown, Write, refusal, subscript
 from blasfacade._jit.promotion import rank_of
 from blasfacade._jit.record import (
     CODES,
@@ -187,7 +188,7 @@ def assign(target: StandIn, source: Any) -> None:
         origin = source._place
     else:
         operand, kind = as_operand(source)
-        _require_room(np.dtype(kind), place)
+        _require_room(dtype_of(kind), place)
         if isinstance(operand, Value) and operand._bounds and place.dtype.kind in "iu":
             for end in operand._bounds:
                 recording.constant(end, place.dtype)  # which refuses one that does not fit
@@ -208,10 +209,11 @@ def assign(target: StandIn, source: Any) -> None:
 
 
 def _suits_blas(place: Place) -> bool:
-    return place.kind < CODES.BLAS_DTYPES and place.is_aligned and not place.buffer.is_on_host
+    is_floating = CODES.FLOATING >> place.kind & 1  # and neither swapped nor lazy
+    return bool(is_floating) and place.is_aligned and not place.buffer.is_on_host
 
 
-def _require_room(dtype: np.dtype[Any], target: Place) -> None:
+def _require_room(dtype: DType, target: Place) -> None:
     if rank_of(dtype) > rank_of(target.dtype):
         raise DTypeError(
             f"jit: {dtype} cannot be assigned to {target.dtype} without loss"

@@ -4,11 +4,10 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
-import numpy as np
-
 from blasfacade._call.call import call_recorded
 from blasfacade._errors import ArgumentError
 from blasfacade._jit.calls import take_call
+from blasfacade._jit.dtypes import dtype_of
 from blasfacade._jit.places import Buffer, Place, refusal
 from blasfacade._jit.record import (
     CODES,
@@ -23,7 +22,7 @@ from blasfacade._jit.recording import NUMPY, Library, Recipe, Recording
 from blasfacade._jit.results import rebuilt, recipe_for
 from blasfacade._jit.scalars import library_name
 from blasfacade._jit.standins import StandIn, library_of_new
-from blasfacade._jit.values import Value
+from blasfacade._jit.values import Value, as_operand
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 WIDEST_ITEM = 16
@@ -64,10 +63,8 @@ def _record(
         place = Place(buffers[leader], address, *cast(Any, layout))
         made = StandIn(recording, place, libraries[number], dtype, number)
         stand_ins.append(stand_ins[twins[number]] if number in twins else made)
-    floats = [
-        Value(recording, recording.host_number(np.dtype(type(each))), type(each))
-        for each in given.floats
-    ]
+    kinds = [as_operand(each)[1] for each in given.floats]
+    floats = [Value(recording, recording.host_number(dtype_of(kind)), kind) for kind in kinds]
 
     recording.roots = [function, *values, *named.values()]
     swap = _Substitution((given.arrays, stand_ins), (given.floats, floats))

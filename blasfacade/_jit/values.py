@@ -5,7 +5,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from blasfacade._jit.places import DType, Place, refusal
+from blasfacade._jit.dtypes import CODE_OF, HALVES, DType, dtype_of
+from blasfacade._jit.places import Place, refusal
 from blasfacade._jit.promotion import (
     OPERATORS,
     WEAK_TYPES,
@@ -13,8 +14,8 @@ from blasfacade._jit.promotion import (
     signature_of,
     type_of_number,
 )
-from blasfacade._jit.record import CODES
-from blasfacade._jit.recording import Element, Library, Recording, Scope
+from blasfacade._jit.record import CODES, dtype_in_numpy
+from blasfacade._jit.recording import NUMPY, Element, Library, Recording, Scope
 
 WAY_OUT = "use the routines of blasfacade, or do it in bf.callback or outside the function"
 _BY_UFUNC = {each.in_numpy: name for name, each in OPERATORS.items() if each.in_numpy.nin == 2}
@@ -90,9 +91,11 @@ class Traced:
         place, recording = value._use(), self._scope.recording
         if value is self and op == CODES.ASSIGN and place.dtype.kind in "fiu":
             return value
-        kind = type(value._type(1).real) if is_real else value._type
+        kind = value._type
+        if is_real and place.dtype.kind != "f":
+            kind = type(kind(1).real)
         source = place._replace(kind=place.kind ^ flag)
-        made = recording.compute(op, CODES.REALS, np.dtype(kind), source)
+        made = recording.compute(op, CODES.REALS, dtype_of(kind), source)
         return self._as_alias(Value(recording, made, kind, value._library))
 
     def _as_alias(self, part: "Value") -> "Value":
@@ -184,8 +187,7 @@ class Value(Traced):
 
     @property
     def dtype(self) -> Any:
-        dtype = np.dtype(self._type)
-        return dtype if self._library is None else dtype_in(self._library, dtype)
+        return dtype_in(self._library or NUMPY, dtype_of(self._type))
 
     def _as_value(self) -> "Value":
         return self
@@ -216,7 +218,7 @@ class Value(Traced):
                 "carry it as the loop's state, or write v = v + w"
             )
         self._is_spent = True
-        dtype, other = np.dtype(self._type), np.dtype(result._type)
+        dtype, other = dtype_of(self._type), dtype_of(result._type)
         if dtype == other or rank_of(dtype) < rank_of(other):
             return result
         return Value(
@@ -231,7 +233,9 @@ class Value(Traced):
 
 
 def dtype_in(library: Library, dtype: DType) -> Any:
-    return getattr(__import__("torch"), dtype.name) if library.name == "torch" else dtype
+    if library.name == "torch":
+        return getattr(__import__("torch"), dtype.name)
+    return dtype_in_numpy(CODE_OF[dtype])
 
 
 def as_operand(given: Any) -> tuple[Any, type]:
@@ -254,6 +258,8 @@ def place_of(recording: Recording, operand: Any, dtype: DType) -> Place:
         is_vast = dtype == np.int64 and operand > np.iinfo(dtype).max
         return recording.constant(operand, np.dtype(np.uint64) if is_vast else dtype)
     place = operand._use()
+    if dtype in HALVES and place.dtype != dtype:
+        return recording.converted(place, dtype)
     if dtype.char in "fF" and place.dtype.char in "dD":
         return recording.converted(place, np.dtype(place.dtype.char.translate(_TO_SINGLE)))
     return place
@@ -272,13 +278,16 @@ def apply(name: str, *given: Any) -> Value:
     signature, wanted = signature_of(name, *types), OPERATORS[name]
     if name == "pow" and signature.domain == CODES.INTEGERS and not _is_natural(operands[1], types):
         raise refusal("an integer's power may be no integer; make the base a float, as in v * 1.0")
-    places = [place_of(recording, each, signature.common) for each in operands]
+    library, common = library_among(operands), signature.common
+    if common in HALVES and name in ("mul", "truediv") and library and library.name == "torch":
+        common = np.dtype(np.float32)  # PyTorch does not round the factor, which might overflow
+    places = [place_of(recording, each, common) for each in operands]
     if name == "neg":
         places[0] = places[0]._replace(kind=places[0].kind ^ CODES.NEGATED)
     if wanted.is_mirrored:
         places.reverse()
-    place = recording.compute(wanted.code, signature.domain, np.dtype(signature.result), *places)
-    result = Value(recording, place, signature.result, library_among(operands))
+    place = recording.compute(wanted.code, signature.domain, dtype_of(signature.result), *places)
+    result = Value(recording, place, signature.result, library)
     if name in ("add", "sub") and signature.domain == CODES.INTEGERS:
         result._bounds = _moved_bounds(wanted.in_python, operands, place.dtype)
     return result

@@ -13,20 +13,25 @@ def tame(value):
     return value / (1 + abs(value))
 
 
-def add_twice(factor, pair):
-    bf.axpy(factor, *pair)
-    bf.axpy(factor, *pair)
+def add_twice(factor, pair, dtype):
+    bf.axpy(factor, *pair, dtype=dtype)
+    bf.axpy(factor, *pair, dtype=dtype)
 
 
 class Block:
-    """A function's steps, or a loop body's. `depth` is how many loops may yet be nested."""
+    """A function's steps, or a loop body's. `depth` is how many loops may yet be nested.
 
-    def __init__(self, seed, matrices, values, reverses, depth):
+    With a `mix`, it keeps to the routines that take one.
+    """
+
+    def __init__(self, seed, matrices, values, reverses, depth, mix):
+        self.mix, self.dtype = mix, mix and mix.partition(" in ")[2] or None
         self.rng, self.reverses, self.depth = random.Random(seed), reverses, depth
         self.matrices, self.values, self.made = matrices, [*values], []
 
     def run(self, count, loops=0):
-        kinds = [self.level1] * 3 + [self.level2, self.level3, self.system, self.new_output]
+        kinds = [self.level1] * 3 + [self.level2, self.level3]
+        kinds += [self.level3 if self.mix else self.system, self.new_output]
         kinds += [self.reduction, self.arithmetic, self.element, self.assignment] * 2
         kinds += [self.pivot, self.two_outputs, self.callback]
         steps = self.rng.choices(kinds, k=count) + [self.loop] * loops
@@ -77,30 +82,32 @@ class Block:
             case 0:
                 bf.scal(self.factor(), y)
             case 1:
-                bf.axpy(self.factor(), x, y)
+                bf.axpy(self.factor(), x, y, dtype=self.dtype)
             case 2:
-                bf.axpby(self.factor(), x, self.factor(), y)
+                bf.axpby(self.factor(), x, self.factor(), y, dtype=self.dtype)
             case 3:
-                bf.copy(x, y)
+                bf.copy(x, y, dtype=self.dtype)
 
     def two_outputs(self):
         a, (n,), (i, j) = self.whole(), self.sizes(1), self.rng.sample(range(ORDER), 2)
         x, y = a[i, self.span(n)], a[j, self.span(n)]
-        if self.rng.random() < 0.1:
+        if self.rng.random() < 0.1 and not self.dtype:
             y = self.vector(n)  # which may overlap x, and is then refused
-        if self.rng.random() < 0.5:
+        if self.rng.random() < 0.5 or self.mix:
             bf.swap(x, y)
         else:
             bf.rot(x, y, 0.6, self.factor())
 
     def level2(self):
         (m, n), uplo = self.sizes(2), self.rng.choice("UL")
-        match self.rng.randrange(4):
+        match self.rng.randrange(2 if self.mix else 4):
             case 0:
                 a, x, y = self.matrix(n, m), self.operand(n), self.vector(m)
-                bf.gemv(a, x, y, self.factor(), self.factor(), trans=self.rng.choice("TC"))
+                factors = self.factor(), self.factor()
+                bf.gemv(a, x, y, *factors, trans=self.rng.choice("TC"), dtype=self.dtype)
             case 1:
-                bf.gerc(self.operand(m), self.operand(n), self.matrix(m, n), self.factor())
+                x, y, a = self.operand(m), self.operand(n), self.matrix(m, n)
+                bf.gerc(x, y, a, self.factor(), dtype=self.dtype)
             case 2:
                 bf.hemv(self.matrix(n, n), self.operand(n), self.vector(n), 0.5, 1, uplo=uplo)
             case 3:
@@ -108,10 +115,10 @@ class Block:
 
     def level3(self):
         (m, n, k), uplo = self.sizes(3), self.rng.choice("UL")
-        match self.rng.randrange(4):
+        match self.rng.randrange(1 if self.mix else 4):
             case 0:
                 a, b, c = self.matrix(m, k), self.matrix(k, n), self.matrix(m, n)
-                bf.gemm(a, b, c, self.factor(), self.factor())
+                bf.gemm(a, b, c, self.factor(), self.factor(), dtype=self.dtype)
             case 1:
                 bf.syrk(self.matrix(n, k), self.matrix(n, n), self.factor(), 0.5, uplo=uplo)
             case 2:
@@ -136,21 +143,25 @@ class Block:
 
     def new_output(self):
         m, n = self.sizes(2)
-        self.made.append(bf.gemv(self.matrix(m, n), self.operand(n), alpha=self.factor()))
-        self.made.append(bf.geru(self.made[-1], self.operand(n)))
+        a, x = self.matrix(m, n), self.operand(n)
+        self.made.append(bf.gemv(a, x, alpha=self.factor(), dtype=self.dtype))
+        self.made.append(bf.geru(self.made[-1], self.operand(n), dtype=self.dtype))
 
     def reduction(self):
         (n,) = self.sizes(1)
         x, y = self.operand(n), self.operand(n)
         match self.rng.randrange(4):
             case 0:
-                self.values.append(bf.dotc(x, y))
+                self.values.append(bf.dotc(x, y, dtype=self.dtype))
             case 1:
-                self.values.append(self.rng.choice([bf.nrm2, bf.asum])(x))
+                self.values.append(self.rng.choice([bf.nrm2, bf.asum])(x, dtype=self.dtype))
+            case 2 if self.mix:
+                self.vector(n)[1] = bf.dotu(x, y, dtype=self.dtype)
             case 2:
                 bf.dotu(x, y, out=self.vector(n)[1, ...])
             case 3:
-                self.made.append(bf.dotu(self.matrix(n, 3), self.matrix(n, 3), axis=1))
+                sums = bf.dotu(self.matrix(n, 3), self.matrix(n, 3), axis=1, dtype=self.dtype)
+                self.made.append(sums[:, None] if self.mix else sums)  # no operand, in float32
 
     def arithmetic(self):
         p, q = self.value(), self.value()
@@ -184,7 +195,7 @@ class Block:
             case 0:
                 bf.swap(a[k], a[row])
             case 1:
-                bf.axpy(self.factor(), self.operand(ORDER), a[row])
+                bf.axpy(self.factor(), self.operand(ORDER), a[row], dtype=self.dtype)
             case 2:
                 self.values.append(a[row, k] * 1)
             case 3:
@@ -192,7 +203,7 @@ class Block:
 
     def callback(self):
         (n,) = self.sizes(1)
-        bf.callback(add_twice, self.factor(), (self.operand(n), self.vector(n)))
+        bf.callback(add_twice, self.factor(), (self.operand(n), self.vector(n)), self.dtype)
 
     def loop(self):
         seed, most = self.rng.random(), self.rng.choice([0, 2, 3, 3])
@@ -201,8 +212,8 @@ class Block:
         def body(state):
             count, carried = state
             values = [*self.values, carried]
-            block = Block(seed, self.matrices, values, self.reverses, self.depth - 1).run(3, inner)
-            return count + 1, tame(carried + block.value())
+            block = Block(seed, self.matrices, values, self.reverses, self.depth - 1, self.mix)
+            return count + 1, tame(carried + block.run(3, inner).value())
 
         def goes_on(state):
             return (state[0] < 2) | (abs(state[1]) > 0.4)
@@ -212,6 +223,6 @@ class Block:
         self.values.append(bf.while_loop(goes_on, body, start, max_steps=most)[1])
 
 
-def program(a, b, p, q, *, seed, reverses, depth):
-    block = Block(seed, (a, b), (p, q), reverses, depth).run(9, loops=min(depth, 1))
+def program(a, b, p, q, *, seed, reverses, depth, mix=None):
+    block = Block(seed, (a, b), (p, q), reverses, depth, mix).run(9, loops=min(depth, 1))
     return [value * 1 for value in block.values[-3:]] + block.made

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from harness import DTYPES, ROUTINES, check_sample, on
 from harness.batches import AXES, BATCHED
+from harness.mixes import MIXES, Mix, each
 from harness.systems import check_system
 from jit_tools import RECORDABLE
 
@@ -92,6 +93,20 @@ def test_batches_conform_when_recorded(backend, name, runner):
     dtypes = dtypes_for(backend, name)[: 1 if backend.on_device else None]
     count, pinned = 1 + (backend.name != "torch_cpu"), choices_for(backend, name, runner, True)
     check_sample(backend, name, dtypes, count, runner, axes=AXES, **pinned)
+
+
+@on("numpy", "torch_cpu", "cupy", "torch_cuda")
+@both_ways
+@each(MIXES)
+def test_mixes_conform_when_recorded(backend, mix, runner):
+    """On a GPU, level 1 in a loop would compile kernels for each dtype of the state."""
+    for name, routine in ROUTINES.items():
+        if Mix(mix).suits(routine) and (runner is bare or name[0] == "g" or not backend.on_device):
+            count = 3 if backend.name == "numpy" else 1
+            check_sample(backend, name, mix, count, runner, **choices_for(backend, name, runner))
+            if name in BATCHED:
+                pinned = choices_for(backend, name, runner, True)
+                check_sample(backend, name, mix, count, runner, axes=AXES, **pinned)
 
 
 SYSTEMS = {

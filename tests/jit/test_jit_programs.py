@@ -1,10 +1,12 @@
 """Random programs over overlapping views do the same with and without `jit`."""
 
 import random as choices
+from functools import partial
 
 import numpy as np
 import pytest
 from harness import DTYPES, on
+from harness.mixes import HALVES, Mix, each, finfo
 from harness.tools import random, run_python, small_integers
 from jit_programs import ORDER, program
 from jit_tools import OLDER_GPUS, RECORDABLE, counted, fetch
@@ -92,6 +94,47 @@ def test_programs_with_loops(backend, dtype):
 def test_chosen_programs_with_loops(backend, dtype, seed):
     """Few, as on a GPU each compiles kernels. They nest loops, and the first calls back in one."""
     assert agrees(backend, dtype, seed, depth=2)
+
+
+def agrees_when_mixed(backend, mix, seed, depth):
+    """Both sides round the same results to 16 bits, so they differ by a last digit at most."""
+    settings = {"seed": seed, "reverses": backend.reverses, "depth": depth, "mix": mix}
+    dtypes, (compiled, recordings) = Mix(mix).stored[:2], counted(program)
+
+    def matrices(first, second):
+        return arguments(first, seed)[0], arguments(second if " in " in mix else first, seed)[1]
+
+    for call in range(2):
+        starts = [(random((ORDER + 2, 2 * ORDER), seed=(seed, call)) / 2).astype(t) for t in dtypes]
+        memories, floats = [*map(backend.array, starts)], (0.25 - call, dtypes[0].type(call + 0.6))
+        try:
+            results = compiled(*matrices(*memories), *floats, **settings)
+        except bf.ArgumentError as error:
+            assert "element is used after" in str(error) or "overlap" in str(error)
+            assert call == 0 and backend.numpy(memories[0]).tobytes() == starts[0].tobytes()
+            return False
+        wanted = [*starts, *map(np.asarray, program(*matrices(*starts), *floats, **settings))]
+        scale = max(
+            abs(np.nan_to_num(each.astype(float), posinf=0, neginf=0)).max() for each in wanted
+        )
+        for got, want in zip([*memories, *results], wanted, strict=True):
+            got, tolerance = fetch(backend, got), float(finfo(dtypes[0]).eps) * scale
+            assert (got.dtype, got.shape) == (want.dtype, want.shape)
+            np.testing.assert_allclose(got.astype(float), want.astype(float), 0, tolerance)
+    assert len(recordings) == 1
+    return True
+
+
+@on("numpy", "torch_cpu", "cupy", "torch_cuda")
+@each([*HALVES, "float16 float32 float32 in float32", "bfloat16 float16 float16 in float64"])
+def test_mixed_programs(backend, mix):
+    """A GPU compiles kernels for each loop, and for each way to assign two dtypes to operands."""
+    if backend.on_device and mix not in HALVES and backend.thin(1) == 1:
+        pytest.skip("--sample 1.5 runs it")
+    seeds = range(backend.thin({"numpy": 40, "cupy": 12}.get(backend.name, 6)))
+    depths = [2 * (seed == 3 if backend.on_device else seed % 2) for seed in seeds]
+    check = partial(agrees_when_mixed, backend, mix)
+    assert sum(map(check, seeds, depths)) >= 0.8 * len(seeds)
 
 
 def assign(target, values):
