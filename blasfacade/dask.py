@@ -24,6 +24,7 @@ __all__ = ["axpy", "dot", "dotc", "gemm", "gemv", "ger", "gerc", "geru", "nrm2",
 
 _Operand: TypeAlias = Any
 _Scalar: TypeAlias = Any
+_DType: TypeAlias = Any
 _Routine: TypeAlias = Callable[..., Any]
 
 
@@ -35,32 +36,33 @@ def scal(alpha: _Scalar, x: _Operand) -> da.Array:
     return _blockwise(_scal, axes, x, *_scalar(alpha), x, axes)
 
 
-def axpy(alpha: _Scalar, x: _Operand, y: _Operand) -> da.Array:
+def axpy(alpha: _Scalar, x: _Operand, y: _Operand, *, dtype: _DType = None) -> da.Array:
     """Return alpha x + y."""
     x, y = _operands("axpy", x=x, y=y)
-    bf.axpy(_stand_in("axpy", "alpha", alpha), _empty(x, 1), _empty(y, 1))
+    bf.axpy(_stand_in("axpy", "alpha", alpha), _empty(x, 1), _empty(y, 1), dtype=dtype)
     _require_shape("axpy", "y", y, x.shape, f"x has {_size(x.shape)}")
     axes = tuple(range(x.ndim))
-    return _blockwise(_axpy, axes, y, *_scalar(alpha), x, axes, y, axes)
+    task = partial(_axpy, _computed(x, dtype))
+    return _blockwise(task, axes, y, *_scalar(alpha), x, axes, y, axes)
 
 
-def dot(x: _Operand, y: _Operand, *, out: None = None) -> da.Array:
+def dot(x: _Operand, y: _Operand, *, out: None = None, dtype: _DType = None) -> da.Array:
     """Return the sum of x y over real arrays, as a 0-d array."""
-    return _inner("dot", x, y, out)
+    return _inner("dot", x, y, out, dtype)
 
 
-def dotc(x: _Operand, y: _Operand, *, out: None = None) -> da.Array:
+def dotc(x: _Operand, y: _Operand, *, out: None = None, dtype: _DType = None) -> da.Array:
     """Return the sum of conj(x) y, as a 0-d array."""
-    return _inner("dotc", x, y, out)
+    return _inner("dotc", x, y, out, dtype)
 
 
-def nrm2(x: _Operand, *, out: None = None) -> da.Array:
+def nrm2(x: _Operand, *, out: None = None, dtype: _DType = None) -> da.Array:
     """Return the Euclidean norm as a 0-d array. It is a norm of norms, so no square overflows."""
     (x,) = _operands("nrm2", x=x)
-    bf.nrm2(_empty(x, 1))
+    result = bf.nrm2(_empty(x, 1), dtype=dtype)
     _refuse_out("nrm2", out)
-    meta = meta_from_array(meta_from_array(x, ndim=1).real, ndim=0)
-    norm: da.Array = da.reduction(x, _nrm2, _nrm2, dtype=meta.dtype, meta=meta)
+    task, meta = partial(_nrm2, _computed(x, dtype)), _meta(x, 0, result.dtype)
+    norm: da.Array = da.reduction(x, task, task, dtype=meta.dtype, meta=meta)
     return norm
 
 
@@ -72,16 +74,18 @@ def gemv(
     beta: _Scalar = 0,
     *,
     trans: str = "N",
+    dtype: _DType = None,
 ) -> da.Array:
     """Return alpha op(A) x + beta y. The vectors are cut to match the chunks of `a`."""
     a, x, y = _operands("gemv", a=a, x=x, y=y, optional="y")
     factors = _stand_in("gemv", "alpha", alpha), _stand_in("gemv", "beta", beta)
-    bf.gemv(_empty(a, 2), _empty(x, 1), _empty(y, 1), *factors, trans=trans)
+    routine = partial(bf.gemv, trans=trans)
+    made = routine(_empty(a, 2), _empty(x, 1), _empty(y, 1), *factors, dtype=dtype)
     axes, (rows, columns) = _oriented("gemv", "a", a, trans, "ik")
     because = f"a has {_size(a.shape)}"
     operands = a, axes, _fitted("gemv", "x", x, columns, because), "k"
     addend = None if y is None else _fitted("gemv", "y", y, rows, because)
-    result = _product(partial(bf.gemv, trans=trans), "i", operands, alpha, addend, beta)
+    result = _rounded(_product(routine, "i", operands, alpha, dtype), beta, addend, made.dtype)
     model = x if y is None else y
     if model.ndim == 1:
         return result
@@ -89,19 +93,25 @@ def gemv(
     return vector
 
 
-def ger(x: _Operand, y: _Operand, a: _Operand | None = None, alpha: _Scalar = 1) -> da.Array:
+def ger(
+    x: _Operand, y: _Operand, a: _Operand | None = None, alpha: _Scalar = 1, *, dtype: _DType = None
+) -> da.Array:
     """Return alpha x y^T + A for real arrays. The vectors are cut to match the chunks of `a`."""
-    return _outer("ger", x, y, a, alpha)
+    return _outer("ger", x, y, a, alpha, dtype)
 
 
-def geru(x: _Operand, y: _Operand, a: _Operand | None = None, alpha: _Scalar = 1) -> da.Array:
+def geru(
+    x: _Operand, y: _Operand, a: _Operand | None = None, alpha: _Scalar = 1, *, dtype: _DType = None
+) -> da.Array:
     """Return alpha x y^T + A."""
-    return _outer("geru", x, y, a, alpha)
+    return _outer("geru", x, y, a, alpha, dtype)
 
 
-def gerc(x: _Operand, y: _Operand, a: _Operand | None = None, alpha: _Scalar = 1) -> da.Array:
+def gerc(
+    x: _Operand, y: _Operand, a: _Operand | None = None, alpha: _Scalar = 1, *, dtype: _DType = None
+) -> da.Array:
     """Return alpha x y^H + A."""
-    return _outer("gerc", x, y, a, alpha)
+    return _outer("gerc", x, y, a, alpha, dtype)
 
 
 def gemm(
@@ -113,12 +123,13 @@ def gemm(
     *,
     trans_a: str = "N",
     trans_b: str = "N",
+    dtype: _DType = None,
 ) -> da.Array:
     """Return alpha op(A) op(B) + beta C."""
     a, b, c = _operands("gemm", a=a, b=b, c=c, optional="c")
     routine = partial(bf.gemm, trans_a=trans_a, trans_b=trans_b)
     factors = _stand_in("gemm", "alpha", alpha), _stand_in("gemm", "beta", beta)
-    routine(_empty(a, 2), _empty(b, 2), _empty(c, 2), *factors)
+    made = routine(_empty(a, 2), _empty(b, 2), _empty(c, 2), *factors, dtype=dtype)
     a_axes, (rows, inner) = _oriented("gemm", "a", a, trans_a, "ik")
     b_axes, (_, columns) = _oriented("gemm", "b", b, trans_b, "kj")
     lengths = {"i": sum(rows), "k": sum(inner), "j": sum(columns)}
@@ -127,70 +138,81 @@ def gemm(
     if c is not None:
         because += f" and b has {_size(b.shape)}"
         _require_shape("gemm", "c", c, (lengths["i"], lengths["j"]), because)
-    return _product(routine, "ij", (a, a_axes, b, b_axes), alpha, c, beta)
+    product = _product(routine, "ij", (a, a_axes, b, b_axes), alpha, dtype)
+    return _rounded(product, beta, c, made.dtype)
 
 
 # Graphs
 
 
-def _inner(name: str, x: _Operand, y: _Operand, out: None) -> da.Array:
-    routine = getattr(bf, name)
+def _inner(name: str, x: _Operand, y: _Operand, out: None, dtype: _DType) -> da.Array:
+    routine = partial(getattr(bf, name), dtype=dtype)
     x, y = _operands(name, x=x, y=y)
-    routine(_empty(x, 1), _empty(y, 1))
+    like = _meta(x, 0, routine(_empty(x, 1), _empty(y, 1)).dtype)
     _require_shape(name, "y", y, x.shape, f"x has {_size(x.shape)}")
     _refuse_out(name, out)
     axes = tuple(range(x.ndim))
-    parts = _blockwise(partial(_dot, routine), axes, x, x, axes, y, axes, summed=axes)
+    parts = _blockwise(partial(_dot, routine), axes, like, x, axes, y, axes, summed=axes)
     total: da.Array = parts.sum()
     return total
 
 
-def _outer(name: str, x: _Operand, y: _Operand, a: _Operand | None, alpha: _Scalar) -> da.Array:
-    routine = getattr(bf, name)
+def _outer(
+    name: str, x: _Operand, y: _Operand, a: _Operand | None, alpha: _Scalar, dtype: _DType
+) -> da.Array:
+    routine = partial(getattr(bf, name), dtype=dtype)
     x, y, a = _operands(name, x=x, y=y, a=a, optional="a")
-    routine(_empty(x, 1), _empty(y, 1), _empty(a, 2), _stand_in(name, "alpha", alpha))
+    made = routine(_empty(x, 1), _empty(y, 1), _empty(a, 2), _stand_in(name, "alpha", alpha))
     if a is None:
         x, y = _vector(name, "x", x), _vector(name, "y", y)
     else:
         _, (rows, columns) = _oriented(name, "a", a, "N", "ij")
         because = f"a has {_size(a.shape)}"
         x, y = _fitted(name, "x", x, rows, because), _fitted(name, "y", y, columns, because)
-    addend = () if a is None else (a, "ij")
-    return _blockwise(partial(_ger, routine), "ij", x, *_scalar(alpha), x, "i", y, "j", *addend)
+    like, addend = _meta(x, 2, made.dtype), () if a is None else (a, "ij")
+    return _blockwise(partial(_ger, routine), "ij", like, *_scalar(alpha), x, "i", y, "j", *addend)
 
 
 def _product(
-    routine: _Routine,
-    axes: str,
-    operands: tuple[Any, ...],
-    alpha: _Scalar,
-    addend: da.Array | None,
-    beta: _Scalar,
+    routine: _Routine, axes: str, operands: tuple[Any, ...], alpha: _Scalar, dtype: _DType
 ) -> da.Array:
-    """One task per product of blocks, then a tree of sums along k, so that memory stays bounded."""
-    like = operands[0]
-    task = partial(_multiply, routine)
-    parts = _blockwise(task, f"k{axes}", like, *_scalar(alpha), *operands, summed="k")
-    meta = meta_from_array(like, ndim=len(axes))
+    """One task per product of blocks, then a tree of sums along k, so that memory stays bounded.
+
+    All of them stay in the dtype that is computed in.
+    """
+    meta = _meta(operands[0], len(axes), _computed(operands[0], dtype))
+    task = partial(_multiply, partial(routine, dtype=meta.dtype))
+    parts = _blockwise(task, f"k{axes}", meta, *_scalar(alpha), *operands, summed="k")
     # Parts of a vector are small, so one task can hold many, and fewer tasks are scheduled.
     fan_in = 32 if len(axes) == 1 else None
     total: da.Array = da.reduction(
-        parts, _add, _add, 0, dtype=like.dtype, split_every=fan_in, concatenate=False, meta=meta
+        parts, _add, _add, 0, dtype=meta.dtype, split_every=fan_in, concatenate=False, meta=meta
     )
-    if addend is None or (not _is_unread(beta) and beta == 0):
-        return total
-    return _blockwise(_add_scaled, axes, like, total, axes, *_scalar(beta), addend, axes)
+    return total
 
 
-def _blockwise(
-    task: _Routine, axes: Any, like: da.Array, *pairs: Any, summed: Any = ()
-) -> da.Array:
+def _rounded(product: da.Array, beta: _Scalar, addend: da.Array | None, dtype: _DType) -> da.Array:
+    """Product + beta addend, with its one rounding to the result's dtype."""
+    axes, like = tuple(range(product.ndim)), _meta(product, product.ndim, dtype)
+    if addend is not None and (_is_unread(beta) or beta != 0):
+        return _blockwise(_add_scaled, axes, like, product, axes, *_scalar(beta), addend, axes)
+    if product.dtype == dtype:
+        return product
+    return _blockwise(partial(_convert, dtype), axes, like, product, axes)
+
+
+def _blockwise(task: _Routine, axes: Any, like: Any, *pairs: Any, summed: Any = ()) -> da.Array:
     """Along the `summed` axes each task leaves a single element."""
-    meta = meta_from_array(like, ndim=len(axes))
+    meta = _meta(like, len(axes), like.dtype)
     result: da.Array = da.blockwise(
         task, axes, *pairs, meta=meta, adjust_chunks=dict.fromkeys(summed, 1)
     )
     return result
+
+
+def _meta(like: Any, ndim: int, dtype: _DType) -> Any:
+    """What tells Dask the library, the rank and the dtype of chunks."""
+    return np.empty_like(meta_from_array(like, ndim=1), dtype=dtype, shape=(0,) * ndim)
 
 
 def _scalar(value: _Scalar) -> tuple[Any, tuple[()] | None]:
@@ -218,16 +240,16 @@ def _scal(alpha: Any, x: Any) -> Any:
     return bf.scal(alpha, _copy(x))
 
 
-def _axpy(alpha: Any, x: Any, y: Any) -> Any:
-    return bf.axpy(alpha, _block(x), _copy(y))
+def _axpy(dtype: _DType, alpha: Any, x: Any, y: Any) -> Any:
+    return bf.axpy(alpha, _block(x), _copy(y), dtype=dtype)
 
 
 def _dot(routine: _Routine, x: Any, y: Any) -> Any:
     return routine(_block(x), _block(y)).reshape((1,) * x.ndim)
 
 
-def _nrm2(x: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
-    return bf.nrm2(_block(x)).reshape((1,) * len(axis) if keepdims else ())
+def _nrm2(computed: _DType, x: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
+    return bf.nrm2(_block(x), dtype=computed).reshape((1,) * len(axis) if keepdims else ())
 
 
 def _ger(routine: _Routine, alpha: Any, x: Any, y: Any, a: Any = None) -> Any:
@@ -247,7 +269,11 @@ def _add(parts: Any, axis: tuple[int], keepdims: bool) -> Any:
 
 
 def _add_scaled(product: Any, beta: Any, addend: Any) -> Any:
-    return bf.axpby(1, product, beta, _copy(addend))
+    return bf.axpby(1, product, beta, _copy(addend), dtype=product.dtype)
+
+
+def _convert(dtype: _DType, x: Any) -> Any:
+    return bf.copy(x, np.empty_like(x, dtype=dtype), dtype=x.dtype)
 
 
 # Checks. Dtypes, scalars and flags are left to the routine itself, called on empty stand-ins.
@@ -259,6 +285,11 @@ def _is_plain(value: Any) -> bool:
 
 def _empty(array: da.Array | None, rank: int) -> Any:
     return None if array is None else np.empty((0,) * rank, array.dtype)
+
+
+def _computed(first: da.Array, dtype: _DType) -> _DType:
+    """The dtype that a call computes in, once it has passed the checks."""
+    return bf.dotu(_empty(first, 1), _empty(first, 1), dtype=dtype).dtype
 
 
 def _stand_in(routine: str, name: str, scalar: Any) -> Any:

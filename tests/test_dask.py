@@ -5,7 +5,8 @@ import os
 
 import numpy as np
 import pytest
-from harness import COMPLEX, DTYPES
+from harness import COMPLEX, DTYPES, on
+from harness.mixes import MIXES, Mix, each, rounded_once
 
 import blasfacade as bf
 
@@ -132,6 +133,53 @@ def test_the_arguments_are_those_of_the_eager_routines():
 
     for name in bfd.__all__:
         assert outline(getattr(bfd, name)) == outline(getattr(bf, name))
+
+
+@on("numpy", "cupy")
+@each(MIXES)
+def test_mixes_are_rounded_once_over_all_chunks(backend, mix):
+    """The sums are exact in float32, but their parts do not fit 16 bits."""
+    mix, rng = Mix(mix), np.random.default_rng(0)
+    named = {"dtype": mix.computed.name} if mix.is_named else {}
+    first, second, output = mix.stored
+    new = mix.computed if mix.is_named else output
+
+    def pair(dtype, *shape):
+        values = rng.integers(-60, 61, shape).astype(float)
+        chunks = da.from_array(values.astype(dtype), (5,) * len(shape))
+        meta = backend.array(np.empty((0,) * len(shape), dtype))
+        return chunks.map_blocks(backend.array, meta=meta), values
+
+    (a, A), (b, B), (c, C) = pair(first, 7, 15), pair(second, 15, 6), pair(output, 7, 6)
+    (u, U), (x, X), (y, Y) = pair(first, 15), pair(second, 15), pair(output, 7)
+    (v, V), (w, W) = pair(first, 7), pair(second, 6)
+    for result, want, dtype in [
+        (bfd.scal(0.75, y), 0.75 * Y, output),
+        (bfd.axpy(37, v, y, **named), 37 * V + Y, output),
+        (bfd.dotc(u, x, **named), U @ X, mix.computed),
+        (bfd.gemv(a, x, **named), A @ X, new),
+        (bfd.gemv(a, x, y, **named), A @ X, output),
+        (bfd.gemv(a, x, y, 3, 5, **named), 3 * A @ X + 5 * Y, output),
+        (bfd.geru(v, w, **named), np.outer(V, W), new),
+        (bfd.gerc(v, w, c, 3, **named), 3 * np.outer(V, W) + C, output),
+        (bfd.gemm(a, b, **named), A @ B, new),
+        (bfd.gemm(a, b, c, 3, 5, **named), 3 * A @ B + 5 * C, output),
+    ]:
+        got = result.compute(scheduler="sync")
+        got = backend.numpy(got) if backend.owns(got) else got
+        assert result.dtype == got.dtype == dtype
+        np.testing.assert_array_equal(got.astype(complex), rounded_once(want, dtype))
+    norm = bfd.nrm2(a, **named)
+    assert norm.dtype == np.finfo(mix.computed).dtype
+    assert norm.compute(scheduler="sync").item() == pytest.approx(np.linalg.norm(A), rel=1e-6)
+
+
+def test_mixes_are_checked_at_once():
+    a, x = da.ones((3, 3), dtype="float16"), da.ones(3, dtype="complex64")
+    with pytest.raises(bf.DTypeError, match="^gemv: x is complex64, .* dtype="):
+        bfd.gemv(a, x)
+    with pytest.raises(bf.DTypeError, match="^nrm2: x is complex64, .* imaginary"):
+        bfd.nrm2(x, dtype="float32")
 
 
 def test_rows_and_columns_are_vectors():
