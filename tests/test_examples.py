@@ -146,8 +146,20 @@ def test_kalman(backend, example, form, dtype):
     assert_close(backend.numpy(covariances), p, roundings=100)
 
 
+def test_refinement_reaches_double_precision(backend, example, form):
+    a = random((40, 40))
+    solve = form(example("refinement").refined_solution)
+    # The later right-hand sides are out of float32's range.
+    for solution in (random(40, seed=1), 1e-60 * random(40, seed=2), 1e60 * random(40, seed=3)):
+        x, steps = solve(backend.array(a), backend.array(a @ solution))
+        assert_close(backend.numpy(x), solution, roundings=10 * np.linalg.cond(a))
+        assert 2 <= steps.item() <= 4
+    rough, _ = solve(backend.array(a), backend.array(a @ solution), max_steps=1)
+    assert 1e-9 < abs(backend.numpy(rough) - solution).max() / 1e60 < 1e-3
+
+
 @pytest.mark.parametrize(
-    "name", ["lu", "conjugate_gradient", "sparse_cg", "cholesky", "qr", "cholesky_qr", "kalman"]
+    "name", "lu conjugate_gradient sparse_cg cholesky qr cholesky_qr kalman refinement".split()
 )
 def test_main_prints_a_small_residual_for_each_library(example, name, capsys):
     example(name).main()
