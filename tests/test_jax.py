@@ -36,6 +36,9 @@ def check_as_inputs_only(jax, device, library, fetch):
         assert_array_equal(fetch(bf.gemv(a, x)), np.full(2, 600, dtype), strict=True)
         assert_array_equal(fetch(bf.gemv(a, x, dtype=jax.numpy.float32)), 600)
         assert bf.dot(a, a).item() == 240_000
+        for decorate in (bf.jit, lambda function: function):
+            scaled = decorate(lambda a, x: bf.gemv(a, x, alpha=bf.where(x[0], x[1], a[0, 0])))
+            assert_array_equal(fetch(scaled(a, x)), np.full(2, 600, dtype), strict=True)
     with pytest.raises(bf.DTypeError, match="^nrm2: x"):
         bf.nrm2(jax.device_put(np.ones(2, jax.numpy.float8_e4m3fn), device))
 

@@ -89,6 +89,7 @@ def test_the_output_may_overlap_an_input(backend, mix, order, shift):
 
 @on("numpy", "torch_cpu", "cupy", "offload")
 @pytest.mark.parametrize("shift", [0, 1, -1])
+@pytest.mark.filterwarnings("ignore:invalid value encountered")  # the bytes of x, read as y
 def test_a_copy_may_widen_or_narrow_in_place(backend, shift):
     for mix in MIXES[2:5] + ("float32 float32 float16 in float32",):
         check(backend, "copy", mix, overlap=("x", shift), n=5000, **all_given("copy"))

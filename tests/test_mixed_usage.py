@@ -44,7 +44,7 @@ def test_other_routines_refuse_halves(backend, mix):
         "getrs": lambda: bf.getrs(a, backend.ones(2, "int32"), b),
         "potrf": lambda: bf.potrf(a, uplo="L"),
         "potrs": lambda: bf.potrs(a, b, uplo="L"),
-        "tanh": lambda: nn.tanh(a, b),
+        "tanh": lambda: nn.tanh(a, out=b),
     }.items():
         with pytest.raises(bf.DTypeError, match=f"{name}: .*{mix}"):
             call()
@@ -130,9 +130,7 @@ def test_monitors_watch_what_is_stored(backend, mix):
             check_sample(backend, name, mix, 2)
             assert watch.query("blocking") is bf.Status.SUCCESS, name
             case = draw(backend, name, mix, m=35, n=70, k=3, **all_given(name, "C_block"))
-            next(case.operands[key] for key in "xb" if key in case.operands).values.flat[-1] = (
-                np.inf
-            )
+            case.operands["b" if name == "gemm" else "x"].values.flat[-1] = np.inf
             Arena(case).call(getattr(bf, name))
             assert watch.query("blocking") is bf.Status.NOT_FINITE, name
 
@@ -172,15 +170,14 @@ def test_ml_dtypes_is_never_required(torch):
         sys.modules["ml_dtypes"] = None
         import numpy as np, torch, blasfacade as bf
 
-        class Foreign:
-            def __init__(self, tensor):
-                self.__dlpack__ = tensor.__dlpack__
-                self.__dlpack_device__ = tensor.__dlpack_device__
-
         a = torch.ones(3, 3, dtype=torch.bfloat16)
-        print(bf.gemv(a, a[0]).dtype, bf.dot(a, a), bf.gemv(Foreign(a), a[0], dtype="f").sum())
+
+        class Foreign:
+            __dlpack__, __dlpack_device__ = a.__dlpack__, a.__dlpack_device__
+
+        print(bf.gemv(a, a[0]).dtype, bf.dot(a, a), bf.gemv(Foreign(), a[0], dtype="f").sum())
         try:
-            bf.gemv(Foreign(a), a[0])
+            bf.gemv(Foreign(), a[0])
         except bf.DTypeError as error:
             print("ml_dtypes" in str(error))
 

@@ -67,7 +67,7 @@ cdef int code_of(cnp.dtype dtype) except -1:
 
 
 cdef object numpy_dtype(int dtype):
-    if dtype == BFLOAT16 and "ml_dtypes" not in sys.modules:
+    if dtype == BFLOAT16 and sys.modules.get("ml_dtypes") is None:
         raise DTypeError(
             "NumPy and CuPy have bfloat16 only once ml_dtypes is imported; import it, pass the "
             "output, or name another dtype with dtype="

@@ -35,9 +35,9 @@ def read_scalar(name: str, given: Any) -> tuple[Any, type, bool]:
     if code >= len(DTYPES):
         raise DTypeError(f"{name} is {given.dtype}, which cannot be a value")
     kind = held_type(DTYPES[code].type)
-    if library_name(given) == "dlpack":
-        if DTYPES[code] is BFLOAT16:  # which NumPy does not import
-            given = copy(given, empty_like(given, (), CODE_OF[np.dtype(kind)]), dtype=kind)
+    if DTYPES[code] is BFLOAT16:  # of which NumPy and CuPy may know nothing
+        given = copy(given, empty_like(given, (), CODE_OF[np.dtype(kind)]), dtype=kind)
+    elif library_name(given) == "dlpack":
         given = (np if device == CODES.HOST else load_cupy()).from_dlpack(given)
     return (kind(given.item()), kind, False) if device == CODES.HOST else (given, kind, True)
 
