@@ -80,8 +80,8 @@ static int run_item(Job *item, int vendor_only, int own_only) {
         return 0;
     }
     if (item->kind != REDUCTION) {
-        read_factor(factor_in(item, FIRST_FACTOR), view_in(item, OUTPUT)->dtype);
-        read_factor(factor_in(item, SECOND_FACTOR), view_in(item, OUTPUT)->dtype);
+        read_factor(factor_in(item, FIRST_FACTOR), dtype_of(item));
+        read_factor(factor_in(item, SECOND_FACTOR), dtype_of(item));
         if (!has_work(item)) return 0;
     }
     if (own_only) route.way = OWN;

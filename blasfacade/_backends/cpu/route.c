@@ -46,9 +46,25 @@ static APART int run_as_one(const Job *job) {
     return as_one_product(job, &whole), run_on_cpu(&whole, 0, &(Route){OWN});
 }
 
+/* The bytes of a block. Those for gemm must be worth its copies into panels, and the others should
+   stay in the second-level cache. */
+enum { GEMM_ROOM = 2 << 20, ITEMS_ROOM = 256 << 10 };
+
+/* SciPy has no mixed routines. A replay cannot convert, so only shapes and strides may count. */
+static APART void route_mixed(const Job *job, Route *route) {
+    enum { FEW_VECTORS = 3 };
+    const Batch *batch = &job->batch;
+    Job whole;
+    route->takes_batch = 0;
+    if (batch->axes && fits_lanes(job)) route->way = CONVERT, route->room = ITEMS_ROOM;
+    else if (is_level3(job) || (items_in(batch) > FEW_VECTORS && as_one_product(job, &whole)))
+        route->way = CONVERT, route->room = GEMM_ROOM;
+}
+
 void route_on_cpu(const Job *job, int vendor_only, Route *route) {
     route->way = OWN;
-    if (job->batch.axes) route_any_batch(job, vendor_only, route);
+    if (is_mixed(job)) route_mixed(job, route);
+    else if (job->batch.axes) route_any_batch(job, vendor_only, route);
     else if (vendor_only || !loops_win(job)) try_scipy(job, vendor_only, route);
 }
 
@@ -81,8 +97,12 @@ int run_on_cpu(const Job *job, int vendor_only, Route *route) {
     switch (job->kind) {
     case MAP: return run_map(&job->map), 0;
     case REDUCTION: return run_reduction(&job->reduction), 0;
-    case PRODUCT: return (is_level3(job) ? run_matrix_product : run_product)(&job->product);
-    case UPDATE: return (is_level3(job) ? run_skinny_update : run_update)(&job->update);
+    case PRODUCT:
+        if (is_mixed(job)) return run_mixed_product(&job->product);
+        return (is_level3(job) ? run_matrix_product : run_product)(&job->product);
+    case UPDATE:
+        if (is_mixed(job)) return run_mixed_update(&job->update), 0;
+        return (is_level3(job) ? run_skinny_update : run_update)(&job->update);
     case TRANSFER: return run_transfer(&job->transfer), 0;
     default: return run_batch(job, vendor_only, route);
     }

@@ -3,6 +3,7 @@
 
 #include "maps.h"
 #include "reductions.h"
+#include "stored.h"
 
 /* A panel has at most PANEL rows. A strip is the part of a column that is held in registers. */
 enum { PANEL = 64 * WIDTH, STRIP = 4 * WIDTH, ROWS_AT_ONCE = WIDTH < 8 ? WIDTH : 8 };
@@ -19,9 +20,23 @@ INLINE Index panel_cols(Index rows) {
     return rows <= 2 * WIDTH ? 512 : rows <= STRIP ? 128 : rows <= 4 * STRIP ? 64 : FEW_COLUMNS;
 }
 
+/* Doubled reals multiply both parts of x at once, so their sums have no use for `by_im`. */
+#define BOTH_PARTS(i, k) ((i) % PARTS)
+INLINE Split split_for(Cells a, Pack x) { return is_doubled(a.dtype) ? cross(x) : split(x); }
+
+INLINE Split split_one_for(Cells a, const Number *x) {
+    Pack one = load(x, 1);
+    return is_doubled(a.dtype) ? cross(SHUFFLE(one, one, BOTH_PARTS, 0)) : split_one(x);
+}
+
+INLINE Pack settle_for(Cells a, Sum sum, const Product *job) {
+    if (is_doubled(a.dtype)) return flip(sum.by_re, conjugation(job->x.conj));
+    return settle(sum, job->a.cells.conj, job->x.conj);
+}
+
 /* sums = `count` rows of A times x, or all but the last `missing` of them, which lie in one pack.
    Short strips take several columns at once, to hide latency. */
-INLINE void strip_product(Number *sums, const Product *job, Grid a, Grid x, int count, int missing,
+INLINE void strip_product(Number *sums, const Product *job, Cells a, Grid x, int count, int missing,
                           Index cols) {
     const int packs = (count + WIDTH - 1) / WIDTH, ways = 4 / packs;
     Mask last = below(WIDTH - missing, 0);
@@ -29,60 +44,67 @@ INLINE void strip_product(Number *sums, const Product *job, Grid a, Grid x, int 
 #define ADD_COLUMN(j, way)                                                                         \
     UNROLLED(k, packs) partial[way * packs + k] = add_product(                                     \
         partial[way * packs + k],                                                                  \
-        missing && k == packs - 1 ? load_where(cell(a, 0, j) + k * WIDTH, last)                    \
-                                  : load(cell(a, 0, j) + k * WIDTH, count),                        \
-        split_one(cell(x, j, 0)))
+        missing && k == packs - 1 ? load_where((Number *)cells_from(a, k * WIDTH, j).data, last)   \
+                                  : load_cells(cells_from(a, k * WIDTH, j), count),                \
+        split_one_for(a, cell(x, j, 0)))
     /* Narrow loads keep too few cache lines in flight, so long rows are asked for well ahead. */
     int is_long = ways > 1 && job->a.cols > 4096;
-    Index j = 0, far = is_long ? FAR_BYTES / sizeof(Number) / (magnitude(a.across) + 1) : 0;
+    Index j = 0, far = is_long ? FAR_BYTES / item_size(a.dtype) / (magnitude(a.across) + 1) : 0;
     for (; j + ways <= cols; j += ways) {
         UNROLLED(way, ways) { ADD_COLUMN(j + way, way); }
         if (!far) continue;
-        UNROLLED(k, 2) prefetch(cell(a, 0, j), (far + k * ways / 2) * a.across);
+        UNROLLED(k, 2) prefetch_cells(cells_from(a, 0, j), (far + k * ways / 2) * a.across);
         prefetch(cell(x, j, 0), 4 * far * x.down);
     }
     for (; j < cols; j++) { ADD_COLUMN(j, 0); }
     UNROLLED(k, packs) {
         UNROLLED(way, ways - 1) partial[k] = add_sums(partial[k], partial[(way + 1) * packs + k]);
-        store(sums + k * WIDTH, count, settle(partial[k], job->a.cells.conj, job->x.conj));
+        store(sums + k * WIDTH, count, settle_for(a, partial[k], job));
     }
 }
 
 /* How far beyond place i to prefetch in lines of this length: near their end, into those that come
    `next` numbers after them. */
-INLINE Index reach(Index i, Index length, Index next) {
-    return i + AHEAD < length ? AHEAD : next + least(AHEAD, length) - length;
+INLINE Index reach(Cells a, Index i, Index length, Index next) {
+    const Index ahead = AHEAD_BYTES / item_size(a.dtype);
+    return i + ahead < length ? ahead : next + least(ahead, length) - length;
+}
+
+INLINE int packs_in_line(Cells a) { return LINE_PACKS * sizeof(Number) / item_size(a.dtype); }
+
+/* As `ask_ahead`. */
+INLINE void ask_for_cells(Cells from, int k, Index ahead) {
+    if (PACK_BYTES >= 32 && k % packs_in_line(from) == 0) prefetch_cells(from, ahead);
 }
 
 /* sums = `rows` contiguous rows of A, at most ROWS_AT_ONCE, times a contiguous x. Few long rows
    get several sums each, to hide latency. */
-INLINE void row_products(Number *sums, const Product *job, Grid a, const Number *x, int rows,
+INLINE void row_products(Number *sums, const Product *job, Cells a, const Number *x, int rows,
                          Index cols, int are_long) {
-    const int ways = rows * PARTS >= 8 ? 1 : rows * PARTS == 4 ? 2 : 4;
-    const int bunch = ways > LINE_PACKS ? ways : LINE_PACKS;
+    const int chains = is_complex(a.dtype) ? 2 * rows : rows;
+    const int ways = chains >= 8 ? 1 : chains == 4 ? 2 : 4, bunch = most(ways, packs_in_line(a));
     Sum partial[8] = {0};
     Index done = 0;
     if (are_long) {
         for (; done + bunch * WIDTH <= cols; done += bunch * WIDTH) UNROLLED(k, bunch) {
-            Index j = done + k * WIDTH, ahead = reach(done, cols, rows * a.down);
+            Index j = done + k * WIDTH, ahead = reach(a, done, cols, rows * a.down);
             Split factors = cross(load(x + j, WIDTH));
             if (rows <= 4) ask_ahead(x + j, k, AHEAD);
             UNROLLED(i, rows) {
                 Sum *sum = &partial[k % ways * rows + i];
-                ask_ahead(cell(a, i, 0) + j, k, ahead);
-                *sum = add_product(*sum, load(cell(a, i, 0) + j, WIDTH), factors);
+                ask_for_cells(cells_from(a, i, j), k, ahead);
+                *sum = add_product(*sum, load_cells(cells_from(a, i, j), WIDTH), factors);
             }
         }
         UNROLLED(k, (ways - 1) * rows)
             partial[k % rows] = add_sums(partial[k % rows], partial[rows + k]);
-        UNROLLED(i, rows) partial[i] = uncross(partial[i]);
+        if (is_complex(a.dtype)) UNROLLED(i, rows) partial[i] = uncross(partial[i]);
     }
-    IN_PIECES(j, cols - done, WIDTH, Split factors = split(load(x + done + j, count));
+    IN_PIECES(j, cols - done, WIDTH, Split factors = split_for(a, load(x + done + j, count));
               UNROLLED(i, rows) partial[i] =
-                  add_product(partial[i], stream(cell(a, i, 0) + done + j, count), factors));
+                  add_product(partial[i], stream_cells(cells_from(a, i, done + j), count), factors));
     Pack packs[8];
-    UNROLLED(i, ROWS_AT_ONCE)
-        packs[i] = i < rows ? settle(partial[i], job->a.cells.conj, job->x.conj) : spread(0);
+    UNROLLED(i, ROWS_AT_ONCE) packs[i] = i < rows ? settle_for(a, partial[i], job) : spread(0);
     store(sums, rows, add_across_each(packs, ROWS_AT_ONCE));
 }
 
@@ -92,11 +114,26 @@ typedef void PanelProduct(Number *sums, const Product *job, Index top, Index lef
 #define PANEL_OPERANDS                                                                             \
     Grid a = from(grid(&job->a.cells, 0), top, left), x = from(grid(&job->x, 0), left, 0)
 
-LOOP void by_columns(Number *sums, const Product *job, Index top, Index left, Index rows,
-                     Index cols) {
-    PANEL_OPERANDS;
-    IN_PIECES(i, rows, STRIP, strip_product(sums + i, job, from(a, i, 0), x, count, 0, cols));
+INLINE Cells cells_of(const Product *job, Index top, Index left, int dtype) {
+    const View *a = &job->a.cells;
+    return cells_from((Cells){a->data, a->row_step, a->col_step, dtype}, top, left);
 }
+
+/* Defines one for a matrix that is stored in this dtype. */
+#define PANEL_LOOP(name, multiply, dtype, ...)                                                     \
+    LOOP void name(Number *sums, const Product *job, Index top, Index left, Index rows,            \
+                   Index cols) {                                                                   \
+        multiply(sums, job, cells_of(job, top, left, dtype), from(grid(&job->x, 0), left, 0),      \
+                 rows, cols, ##__VA_ARGS__);                                                       \
+    }
+
+INLINE void multiply_columns(Number *sums, const Product *job, Cells a, Grid x, Index rows,
+                             Index cols) {
+    a.down = 1;
+    IN_PIECES(i, rows, STRIP, strip_product(sums + i, job, cells_from(a, i, 0), x, count, 0, cols));
+}
+
+PANEL_LOOP(by_columns, multiply_columns, OWN_DTYPE)
 
 /* One pass with a mask is quicker than one for each power of two in the last strip. */
 INLINE int is_ragged(Index rows) {
@@ -106,11 +143,13 @@ INLINE int is_ragged(Index rows) {
 
 LOOP void by_ragged_columns(Number *sums, const Product *job, Index top, Index left, Index rows,
                             Index cols) {
-    PANEL_OPERANDS;
     Index rest = rows % STRIP, whole = rows - rest, missing = WIDTH - rest % WIDTH;
+    Cells a = cells_of(job, top + whole, left, OWN_DTYPE);
+    Grid x = from(grid(&job->x, 0), left, 0);
+    a.down = 1;
     if (whole) by_columns(sums, job, top, left, whole, cols);
     UNROLLED(k, 4) if (rest / WIDTH == k)
-        strip_product(sums + whole, job, from(a, whole, 0), x, (k + 1) * WIDTH, missing, cols);
+        strip_product(sums + whole, job, a, x, (k + 1) * WIDTH, missing, cols);
 }
 
 #if PACK_BYTES == 32
@@ -160,26 +199,20 @@ LOOP void by_tiny_rows(Number *sums, const Product *job, Index top, Index left, 
 }
 #endif
 
-INLINE void multiply_rows(Number *sums, const Product *job, Index top, Index left, Index rows,
-                          Index cols, int are_long) {
-    PANEL_OPERANDS;
+INLINE void multiply_rows(Number *sums, const Product *job, Cells a, Grid x, Index rows, Index cols,
+                          int are_long) {
     Number gathered[PANEL];
+    a.across = 1;
     if (x.down != 1) {
         for (Index j = 0; j < cols; j++) gathered[j] = *cell(x, j, 0);
         x.data = gathered;
     }
     IN_PIECES(i, rows, ROWS_AT_ONCE,
-              row_products(sums + i, job, from(a, i, 0), x.data, count, cols, are_long));
+              row_products(sums + i, job, cells_from(a, i, 0), x.data, count, cols, are_long));
 }
 
-LOOP void by_rows(Number *sums, const Product *job, Index top, Index left, Index rows, Index cols) {
-    multiply_rows(sums, job, top, left, rows, cols, 0);
-}
-
-LOOP void by_long_rows(Number *sums, const Product *job, Index top, Index left, Index rows,
-                       Index cols) {
-    multiply_rows(sums, job, top, left, rows, cols, 1);
-}
+PANEL_LOOP(by_rows, multiply_rows, OWN_DTYPE, 0)
+PANEL_LOOP(by_long_rows, multiply_rows, OWN_DTYPE, 1)
 
 LOOP void by_numbers(Number *sums, const Product *job, Index top, Index left, Index rows,
                      Index cols) {
@@ -215,43 +248,50 @@ LOOP void add_panels(Number *sums, const Product *job, PanelProduct *product, In
 }
 
 /* sums += `ways` contiguous columns of A times x. */
-INLINE void add_columns(Number *sums, const Product *job, Grid a, Grid x, Index rows, int ways) {
+INLINE void add_columns(Number *sums, const Product *job, Cells a, Grid x, Index rows, int ways) {
     /* The factors take all the signs, so that a sum needs only its parts swapped. */
     Mask re_signs = conjugation(job->a.cells.conj), im_signs = re_signs ^ conjugation(1);
     if (PARTS == 2 && job->x.conj) im_signs ^= sign_bits();
+    if (is_doubled(a.dtype)) re_signs = conjugation(job->x.conj);
     Split factors[8];
     UNROLLED(j, ways) {
-        Split parts = split_one(cell(x, j, 0));
+        Split parts = split_one_for(a, cell(x, j, 0));
         factors[j] = (Split){flip(parts.re, re_signs), flip(parts.im, im_signs)};
     }
     a.down = 1;
-    IN_BUNCHES(i, k, rows, LINE_PACKS, WIDTH, Sum sum = {0};
-               UNROLLED(j, ways) ask_ahead(cell(a, i, j), k, reach(i, rows, ways * a.across));
-               UNROLLED(j, ways) sum = add_product(sum, load(cell(a, i, j), count), factors[j]);
-               if (PARTS == 2) sum.by_re += swap_parts(sum.by_im);
+    IN_BUNCHES(i, k, rows, packs_in_line(a), WIDTH, Sum sum = {0};
+               UNROLLED(j, ways)
+                   ask_for_cells(cells_from(a, i, j), k, reach(a, i, rows, ways * a.across));
+               UNROLLED(j, ways)
+                   sum = add_product(sum, load_cells(cells_from(a, i, j), count), factors[j]);
+               if (is_complex(a.dtype)) sum.by_re += swap_parts(sum.by_im);
                add_to(sums + i, count, sum.by_re));
 }
 
 /* Long columns are streamed a few at a time, past sums that stay in the first-level cache. */
-LOOP void by_streams(Number *sums, const Product *job, Index top, Index left, Index rows,
-                     Index cols) {
-    PANEL_OPERANDS;
+INLINE void multiply_streams(Number *sums, const Product *job, Cells a, Grid x, Index rows,
+                             Index cols) {
     memset(sums, 0, rows * sizeof(Number));
     IN_PIECES(j, cols, 8 / PARTS,
-              add_columns(sums, job, from(a, 0, j), from(x, j, 0), rows, count));
+              add_columns(sums, job, cells_from(a, 0, j), from(x, j, 0), rows, count));
 }
 
-LOOP void dense_product(const Product *job) {
+PANEL_LOOP(by_streams, multiply_streams, OWN_DTYPE)
+
+/* The loops that exist for each dtype of a matrix. The others are only for a plain one. */
+typedef struct { PanelProduct *columns, *streams, *rows, *long_rows; } Panels;
+
+INLINE void multiply_panels(const Product *job, const Panels *by) {
     const View *a = &job->a.cells;
     int down = !lies_by_rows(a);
     PanelProduct *product = (down ? a->row_step : a->col_step) != 1 ? by_numbers
-                            : down                                  ? by_columns
-                                                                    : by_rows;
-    Index across = product == by_rows && job->x.row_step == 1 ? 16 * PANEL : PANEL;
+                            : down                                  ? by->columns
+                                                                    : by->rows;
+    Index across = product == by->rows && job->x.row_step == 1 ? 16 * PANEL : PANEL;
     Index height = down || a->cols <= across ? PANEL : 8;
-    if (product == by_columns && a->rows > SHORT_COLUMN && a->cols > FEW_COLUMNS)
-        product = by_streams, height = TALL_ROWS, across = TALL_COLS;
-    if (product == by_rows && a->cols >= 16 * WIDTH) product = by_long_rows;
+    if (product == by->columns && a->rows > SHORT_COLUMN && a->cols > FEW_COLUMNS)
+        product = by->streams, height = TALL_ROWS, across = TALL_COLS;
+    if (product == by->rows && a->cols >= 16 * WIDTH) product = by->long_rows;
 #if PACK_BYTES == 32
     if (product == by_rows && a->cols <= WIDTH && job->x.row_step == 1) product = by_tiny_rows;
     int is_gapless = product == by_columns && a->col_step == a->rows && job->x.row_step == 1;
@@ -261,7 +301,7 @@ LOOP void dense_product(const Product *job) {
     _Alignas(PACK_BYTES) Number sums[TALL_ROWS];
     for (Index top = 0; top < a->rows; top += height) {
         Index rows = least(height, a->rows - top);
-        int in_strips = product == by_columns || (down && product == by_numbers);
+        int in_strips = product == by->columns || (down && product == by_numbers);
         Index width = in_strips ? panel_cols(rows) : across;
         PanelProduct *chosen = product;
         if (product == by_columns && is_ragged(rows)) chosen = by_ragged_columns;
@@ -269,6 +309,10 @@ LOOP void dense_product(const Product *job) {
         else add_panels(sums, job, chosen, top, rows, width);
         deliver(job, top, sums, rows);
     }
+}
+
+LOOP void dense_product(const Product *job) {
+    multiply_panels(job, &(Panels){by_columns, by_streams, by_rows, by_long_rows});
 }
 
 /* `count` rows of A += alpha x transpose(y), where x is contiguous. */

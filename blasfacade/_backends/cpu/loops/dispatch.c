@@ -2,7 +2,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#include "skinny.h"
+#include "mixed.h"
 
 #define TABLES(set) float32_##set, float64_##set, complex64_##set, complex128_##set
 #define ADDRESSES(set) {&float32_##set, &float64_##set, &complex64_##set, &complex128_##set}
@@ -50,8 +50,16 @@ HOT int repays_threads(const View *view, int dtype, Index in_long_lines) {
 
 const Loops *loops_for_batches(int dtype) { return loops[0].of[dtype]; }
 const Loops *widest_loops(int dtype) { return loops[1].of[dtype]; }
+const Loops *loops_for_view(const View *view, int dtype) { return loops_for(view, dtype); }
+
+static APART void run_mixed_map(const Map *map) {
+    Job job;
+    start_job(&job, MAP), job.map = *map;
+    map_in_blocks(&job);
+}
 
 void run_map(const Map *job) {
+    if (is_mixed_map(job)) return run_mixed_map(job);
     const Loops *own = loops_for(&job->z, job->dtype);
     int has_diagonal = job->op == RESCALE && (job->triangle != FULL || job->real_diagonal);
     Index large = job->op == SCALE || job->op == RESCALE ? LARGE_SCAL : LARGE_AXPY;
@@ -60,7 +68,7 @@ void run_map(const Map *job) {
 }
 
 void run_reduction(const Reduction *job) {
-    const Loops *own = loops_for(&job->x, job->dtype);
+    const Loops *own = is_mixed_reduction(job) ? &MIXED_LOOPS : loops_for(&job->x, job->dtype);
     Index large = job->op == ASUM ? LARGE_ASUM : job->op == DOT ? LARGE_DOT : LARGE_READ;
     if (repays_threads(&job->x, job->dtype, large) && job->op != NOT_FINITE)
         large_reduction(own, job);
@@ -85,7 +93,7 @@ static int wants_gathering(const View *vector) {
 }
 
 static View gather(const View *vector, char *space, int dtype) {
-    View copy = {space, vector->rows, 1, 1};
+    View copy = compact_view(space, vector->rows, 1, dtype);
     run_map(&(Map){COPY, dtype, copy, *vector, *vector});
     return copy;
 }
@@ -213,6 +221,17 @@ int run_product(const Product *job) {
     if (job->a.storage == DENSE) own->dense_product(job);
     else own->band_product(job, 0, job->y.rows);
     return 0;
+}
+
+int run_mixed_product(const Product *job) {
+    if (repays_threads(&job->a.cells, job->dtype, LARGE_READ))
+        return large_product(&MIXED_LOOPS, job);
+    return MIXED_LOOPS.dense_product(job), 0;
+}
+
+void run_mixed_update(const Update *job) {
+    if (is_large(&job->a.cells, job->dtype)) large_update(&MIXED_LOOPS, job);
+    else MIXED_LOOPS.update(job);
 }
 
 int run_matrix_product(const Product *job) {

@@ -20,6 +20,7 @@
 #include "block_triangles.h"
 #include "dense.h"
 #include "maps.h"
+#include "mixed_products.h"
 #include "reductions.h"
 #include "triangles.h"
 #if PACK_BYTES < 64
@@ -36,5 +37,5 @@ __attribute__((visibility("hidden")))
 const Loops LOOPS = {map, reduction, add_up, conclude, dense_product, band_product, update,
                      triangle_product, triangle_sums, triangle_update, outer_products,
                      inner_products, stream_products, read_block, write_block, triangle_on_strips,
-                     NARROW_ONLY};
+                     mixed_product, widen_line, narrow_line, NARROW_ONLY};
 #endif

@@ -36,6 +36,10 @@ typedef struct {
     void (*read_block)(const View *scratch, const View *, Lookahead *);
     void (*write_block)(const View *scratch, const View *, Lookahead *);
     void (*triangle_on_strips)(const Product *, Lookahead *);
+    /* For mixed jobs. The last two take the narrower dtype. */
+    void (*mixed_product)(const Product *);
+    void (*widen_line)(char *to, char *from, int dtype, Index n);
+    void (*narrow_line)(char *to, char *from, int dtype, Index n);
     /* All from here on are missing for the widest registers. */
     void (*solve)(const Product *, void *sums, Index first_unknown, Index end_unknown);
     void (*solve_band)(const Product *, Index done, Index end);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "groups.h"
+#include "mixed.h"
 #include "reductions.h"
 
 /* Where `scores` is the first NaN or a new top, it and `place` are kept. */
@@ -120,6 +121,7 @@ LOOP void tally_columns(const Reduction *job, Tally *tallies) {
 
 LOOP void conclude_tally(const Reduction *job, const Tally *tally) {
     if (job->op == IAMAX || job->op == IAMIN) *(Index *)job->result = tally->place;
-    else if (job->op == NRM2 && (tally->sum > SAFE || tally->sum < 1 / SAFE)) reduction(job);
+    else if (job->op == NRM2 && (tally->sum > SAFE || tally->sum < 1 / SAFE))
+        (is_mixed_reduction(job) ? MIXED_LOOPS.reduction : reduction)(job);
     else conclude(job, (Totals){tally->sum, tally->imaginary});
 }

@@ -15,7 +15,7 @@ enum { MIN_TRIANGLE_COLUMNS = 64 }; /* for each thread */
 typedef struct {
     const Loops *loops;
     const void *job;
-    int dtype, threads, pieces, by_rows;
+    int threads, pieces, by_rows;
     Index length; /* of the axis that is cut */
     void *results;
 } Cuts;
@@ -25,15 +25,15 @@ static void cut_axis(Cuts *cuts, const View *view, int by_rows) {
     cuts->length = by_rows ? view->rows : view->cols;
 }
 
-static Cuts share_out(const Loops *loops, const void *job, Index bytes, int dtype) {
+static Cuts share_out(const Loops *loops, const void *job, Index bytes) {
     Index threads = least(bytes / THREAD_BYTES, processors);
     Index share = least(most(bytes / threads / PIECE_BYTES, 1), MAX_SHARE);
-    return (Cuts){loops, job, dtype, threads, threads * share};
+    return (Cuts){loops, job, threads, threads * share};
 }
 
 /* Keeps the lines along which memory runs whole, unless they are too few to share out evenly. */
 static Cuts plan(const Loops *loops, const void *job, const View *view, int dtype) {
-    Cuts cuts = share_out(loops, job, bytes_of(view, dtype), dtype);
+    Cuts cuts = share_out(loops, job, bytes_of(view, dtype));
     cut_axis(&cuts, view, lies_by_rows(view));
     if (cuts.length < 8 * cuts.pieces) cut_axis(&cuts, view, view->rows > view->cols);
     return cuts;
@@ -66,7 +66,7 @@ static Index piece_start(const Cuts *cuts, int piece) {
 
 static void cut(View *view, int by_rows, const Cuts *cuts, int piece) {
     Index first = piece_start(cuts, piece), step = by_rows ? view->row_step : view->col_step;
-    view->data += first * step * item_size(cuts->dtype);
+    view->data += first * step * item_size(view->dtype);
     *(by_rows ? &view->rows : &view->cols) = piece_start(cuts, piece + 1) - first;
 }
 
@@ -123,7 +123,7 @@ static void search_piece(void *context, int piece) {
     const Cuts *cuts = context;
     Reduction job = *(const Reduction *)cuts->job;
     Find *find = (Find *)cuts->results + piece;
-    Index size = item_size(job.dtype), place;
+    Index size = item_size(job.x.dtype), place;
     cut(&job.x, 1, cuts, piece);
     job.result = &place;
     cuts->loops->reduction(&job);
@@ -137,7 +137,8 @@ static void large_search(Cuts cuts, const Reduction *job) {
     cuts.results = finds;
     run(search_piece, &cuts);
     Reduction last = *job;
-    last.x = (View){(char *)finds, cuts.pieces, 1, sizeof(Find) / item_size(job->dtype)};
+    last.x = compact_view((char *)finds, cuts.pieces, 1, job->x.dtype);
+    last.x.row_step = sizeof(Find) / item_size(job->x.dtype);
     cuts.loops->reduction(&last);
     *(Index *)job->result = finds[*(Index *)job->result].place;
 }
@@ -158,7 +159,7 @@ static void multiply_piece(void *context, int piece) {
     cut(cuts->by_rows ? &job.y : &job.x, 1, cuts, piece);
     if (!cuts->by_rows) {
         char *sums = (char *)cuts->results + piece * job.a.rows * item_size(job.dtype);
-        job.y = (View){sums, job.a.rows, 1, 1};
+        job.y = compact_view(sums, job.a.rows, 1, job.dtype);
         job.alpha = ONE, job.beta = ZERO;
     }
     cuts->loops->dense_product(&job);
@@ -171,11 +172,12 @@ static int add_columns(const Product *job, char *columns, int count, Index bytes
     static const double double_one = 1;
     int real = job->dtype == FLOAT32 || job->dtype == COMPLEX64 ? FLOAT32 : FLOAT64;
     Index parts = bytes_of(&job->y, job->dtype) / item_size(real);
-    View ones = {real == FLOAT32 ? (char *)&single_one : (char *)&double_one, count, 1};
-    View sum = {columns + count * bytes, parts, 1, 1};
-    Matrix all = {{columns, parts, count, 1, bytes / item_size(real)}, parts, count};
+    char *one = real == FLOAT32 ? (char *)&single_one : (char *)&double_one;
+    View ones = {one, count, 1, .dtype = real};
+    View sum = compact_view(columns + count * bytes, parts, 1, real);
+    Matrix all = general_matrix((View){columns, parts, count, 1, bytes / item_size(real), 0, real});
     if (run_product(&(Product){real, all, ones, sum, ONE, ZERO})) return -1;
-    sum.rows = job->y.rows;
+    sum = compact_view(sum.data, job->y.rows, 1, job->dtype);
     Map last = {COMBINE, job->dtype, job->y, sum, job->y, job->alpha, job->beta};
     if (last.beta.re == 1 && last.beta.im == 0) last.op = AXPY;
     run_map(&last);
@@ -211,7 +213,7 @@ int large_band_product(const Loops *loops, const Product *job) {
     Product apart = *job;
     if (job->a.structure == TRIANGULAR) {
         /* In place, a piece would read what its neighbour has written. */
-        apart.x = (View){malloc(bytes_of(&job->x, job->dtype)), job->x.rows, 1, 1};
+        apart.x = compact_view(malloc(bytes_of(&job->x, job->dtype)), job->x.rows, 1, job->dtype);
         if (!apart.x.data) return -1;
         run_map(&(Map){COPY, job->dtype, apart.x, job->x, job->x});
     }
@@ -252,7 +254,7 @@ static void triangle_piece(void *context, int piece) {
 }
 
 int large_triangle_product(const Loops *loops, const Product *job) {
-    Cuts cuts = share_out(loops, job, triangle_bytes(&job->a, job->dtype), job->dtype);
+    Cuts cuts = share_out(loops, job, triangle_bytes(&job->a, job->dtype));
     Index room = room_for_sums(&job->y, job->dtype);
     /* Each piece leaves a column of sums, and those must stay few beside the matrix. */
     cuts.pieces = cuts.threads = least(cuts.threads, job->a.rows / MIN_TRIANGLE_COLUMNS);
@@ -271,7 +273,7 @@ static void triangle_update_piece(void *context, int piece) {
 }
 
 void large_triangle_update(const Loops *loops, const Update *job) {
-    Cuts cuts = share_out(loops, job, triangle_bytes(&job->a, job->dtype), job->dtype);
+    Cuts cuts = share_out(loops, job, triangle_bytes(&job->a, job->dtype));
     run(triangle_update_piece, &cuts);
 }
 
@@ -296,7 +298,7 @@ static void transfer_piece(void *context, int piece) {
 }
 
 void large_transfer(const Transfer *job, Index bytes) {
-    Cuts cuts = share_out(NULL, job, bytes, 0);
+    Cuts cuts = share_out(NULL, job, bytes);
     cuts.length = job->shape[axis_to_cut(job, cuts.pieces)];
     run(transfer_piece, &cuts);
 }

@@ -13,6 +13,10 @@ void run_transfer(const Transfer *job);
 int run_product(const Product *job);
 int run_update(const Update *job);
 
+/* Of those four, only the first two take mixed jobs. */
+int run_mixed_product(const Product *job);
+void run_mixed_update(const Update *job);
+
 /* These take the jobs of level 3 that are skinny, as rules.h has it, and any solve whose triangle
    has contiguous lines. They return the same. */
 int run_matrix_product(const Product *job);

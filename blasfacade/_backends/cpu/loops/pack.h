@@ -100,14 +100,14 @@ INLINE Doubles load_widened(const Real *source) {
 #endif
 }
 
-/* `count` numbers, a power of two, then zeros. Each size is spelled out so that it stays in
+/* So many bytes, a power of two, then zeros. Each size is spelled out so that it stays in
    registers. */
-INLINE Pack load(const Number *source, int count) {
-    size_t bytes = count * sizeof(Number);
+INLINE Pack load_bytes(const void *source, size_t bytes) {
     Pack whole;
     TwoDoubles sixteen;
     double eight;
     float four;
+    uint16_t two;
     if (bytes >= PACK_BYTES) {
         memcpy(&whole, source, PACK_BYTES);
 #if PARTS == 2 && PACK_BYTES > 16
@@ -127,7 +127,12 @@ INLINE Pack load(const Number *source, int count) {
 #endif
     if (bytes == 16) return memcpy(&sixteen, source, 16), (Pack)(Doubles){sixteen[0], sixteen[1]};
     if (bytes == 8) return memcpy(&eight, source, 8), (Pack)(Doubles){eight};
-    return memcpy(&four, source, 4), (Pack)(Floats){four};
+    if (bytes == 4) return memcpy(&four, source, 4), (Pack)(Floats){four};
+    return memcpy(&two, source, 2), (Pack)(Words){two};
+}
+
+INLINE Pack load(const Number *source, int count) {
+    return load_bytes(source, count * sizeof(Number));
 }
 
 /* A whole pack for several uses, each of which might otherwise load it again. */
