@@ -203,23 +203,32 @@ def test_a_callback_that_only_reads_leaves_a_gradient_alone(torch):
 
 
 @on("cupy")
-@pytest.mark.parametrize("launch", [2, 3], ids=["before_the_loop", "in_its_body"])
-def test_a_loop_goes_on_when_its_capture_is_broken(backend, cupy, launch):
+def test_a_loop_goes_on_wherever_its_capture_is_broken(backend, cupy):
     """A wait for the whole GPU ends any capture, as it would from another thread."""
     from blasfacade._backends.cuda import backend as cuda
 
-    class Waiting(list):
-        def append(self, name):
-            super().append(name)
-            with contextlib.suppress(cupy.cuda.runtime.CUDARuntimeError):
-                if len(self) == launch:
-                    cupy.cuda.Device().synchronize()
+    class Launches(list):
+        def __init__(self, waits_at):
+            self.waits_at = waits_at
 
-    x = backend.array([8.0, 8.0])
-    cuda.record_launches(Waiting())
-    try:
-        count = bf.jit(shrink)(x, 3.0)
-    finally:
-        cuda.record_launches(None)
-    assert cuda.failed_captures.pop()
-    assert (count.item(), backend.numpy(x).tolist()) == (3, [1, 1])
+        def append(self, name):
+            with contextlib.suppress(cupy.cuda.runtime.CUDARuntimeError):
+                if len(self) == self.waits_at:
+                    cupy.cuda.Device().synchronize()
+            super().append(name)
+
+    def run(waits_at):
+        x, launches = backend.array([8.0, 8.0]), Launches(waits_at)
+        cuda.record_launches(launches)
+        try:
+            count = bf.jit(shrink)(x, 3.0)
+        finally:
+            cuda.record_launches(None)
+        assert (count.item(), backend.numpy(x).tolist()) == (3, [1, 1])
+        return launches
+
+    captured = run(None).index("graph")
+    assert captured > 2
+    for launch in range(captured):
+        run(launch)
+        assert cuda.failed_captures.pop()
