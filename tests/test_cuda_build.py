@@ -96,6 +96,24 @@ def test_a_group_of_each_kind_of_member_compiles(capability):
     assert symbol in code
 
 
+@pytest.mark.parametrize("capability", [KNOWN[0], HOPPER])
+@pytest.mark.parametrize(
+    ("file", "name"),
+    [
+        ("dense_product.cu", "row_sums<float, 1, Complex<Half>, Complex<float>, BFloat16>"),
+        ("dense_product.cu", "column_sums<Complex<double>, 1, true, float, Half, Complex<float>>"),
+        ("dense_update.cu", "update_columns<Complex<float>, Complex<Half>, Complex<Half>, Half>"),
+        ("map.cu", "map_short<double, COMBINE, double, BFloat16>"),
+        ("reduction.cu", "reduce_vector<Complex<float>, DOT, Half, Complex<double>>"),
+        ("item_products.cu", "multiply_items<float, 1, Half, BFloat16, double>"),
+    ],
+)
+def test_instances_for_other_storage_types_compile(file, name, capability):
+    symbol, code = compiler.compile_kernel(file, name, capability)
+    assert code.startswith(b"\x7fELF")
+    assert symbol in code
+
+
 def test_ptx_is_for_the_nearest_older_gpu_and_is_cached_apart(cache):
     ptx, binary = (compiler.compile_kernel(*SMALL, each) for each in (HOPPER + 1, HOPPER))
     assert b".target sm_90\n" in ptx[1]
