@@ -86,11 +86,14 @@ def test_template_compiles_to_ptx_for_a_gpu_newer_than_nvrtc(name):
 
 
 @pytest.mark.parametrize("capability", [KNOWN[0], HOPPER])
-def test_a_group_of_each_kind_of_member_compiles(capability):
+@pytest.mark.parametrize("kernel", ["run_fused", "run_loop"])
+def test_a_group_of_each_kind_of_member_compiles(kernel, capability):
     # As in tape.h: iamax, a gather of float64s by an int64, a quotient, an axpy, and a loop's test.
     codes = [0x301, 0x0404010101010105, 0x0101010100010805, 0x300, 255]
     codes[4:4] = 0x0E0E0E0D01010005, 0x0D0D0D0E00010805  # 16-bit floats, assigned and divided
-    name = f"run_fused<double, {', '.join(f'{code}ull' for code in codes)}>"
+    if kernel == "run_loop":
+        codes.insert(0, 0x100000102)  # a symv
+    name = f"{kernel}<double, {', '.join(f'{code}ull' for code in codes)}>"
     symbol, code = compiler.compile_kernel(INSTANCES["run_fused<double>"], name, capability)
     assert code.startswith(b"\x7fELF")
     assert symbol in code

@@ -3,6 +3,8 @@
 cdef enum:
     # Of a vector. On a GPU one block takes so many sooner than a launch of its own would.
     MAX_SHORT_BYTES = 32 << 10
+    # Of a matrix. A larger one leaves the cache, and its product outlasts a loop's launches.
+    MAX_LOOPED_BYTES = 128 << 20
     # On a CPU, shorter ones stay in the cache without help.
     MIN_CPU_CHAIN_BYTES = 1 << 20
     # A kernel takes about a second to compile, so only what runs this often gets its own.
@@ -57,6 +59,36 @@ cdef Index count_group(list steps, Index first) except -1:
         count += 1
     # A lone vector has a quicker kernel of its own.
     return 0 if count == 1 and dtype != OTHER_DTYPE else count
+
+
+cdef bint is_small_product(const Step *step) noexcept:
+    if step.kind != PRODUCT or step.axes or step.vendor_only or is_mixed_step(step):
+        return False
+    cdef const Matrix *a = &step.product.a
+    cdef Index size = item_size(step.product.dtype), reach = max(
+        magnitude(a.cells.row_step), magnitude(a.cells.col_step),
+        magnitude(step.product.x.row_step), magnitude(step.product.y.row_step),
+    )
+    if a.storage != DENSE or a.structure == TRIANGULAR or step.product.y.cols > 1:
+        return False
+    return max(a.rows, a.cols) * size <= MAX_SHORT_BYTES and reach * size <= MAX_INT and (
+        a.rows * a.cols * size <= MAX_LOOPED_BYTES
+    )
+
+
+cdef bint fits_one_kernel(list body) except -1:
+    """A GPU then runs the whole loop without a launch, which takes longer than such steps do."""
+    cdef const Step *step
+    if len(body) > MAX_GROUP:
+        return False
+    dtypes = set()
+    for each in body:
+        step = step_in(each)
+        if not is_short(step) and not is_small_product(step):
+            return False
+        if step.kind != FORMULA:
+            dtypes.add(lead_of(step).dtype)
+    return len(dtypes) <= 1
 
 
 cdef View used_by(const Step *step, int place) noexcept:
@@ -144,13 +176,18 @@ cdef Tape make_tape(Recorder recorder):
             unit.insert(0, stored_control(kind, 0, count))
             headers.append((codes, unit[0]))
         elif step.kind == ENTER:
-            loops.append((at, unit[0]))
+            loops.append((at, unit[0], first))
         elif step.kind == REPEAT:
-            start, enter = loops.pop()
+            start, enter, opening = loops.pop()
+            body = steps[opening : first - 1]
+            if on_gpu and fits_one_kernel(body):
+                codes = (ENTER, *[code_of(step_in(each)) for each in body])
+                weights[codes] += HOT_WEIGHT + 1
+                headers.append((codes, enter))
             step_in(enter).control.jump, step.control.jump = at - start, start - at
             tape.has_loops = True
         elif step.kind == CALLBACK:
-            for _, enter in loops:
+            for _, enter, _ in loops:
                 step_in(enter).control.calls_back = True
             tape.has_callbacks = True
         tape.launches += step.kind != STOP

@@ -36,7 +36,7 @@ typedef struct {
     Index jump;      /* in bytes, from this step */
     int number;
     int calls_back; /* of a loop */
-    int is_hot;     /* of a group: it is worth a kernel of its own */
+    int is_hot;     /* a group is worth a kernel of its own; one kernel can run a whole loop */
 } Control;
 
 /* Only as much of it exists as its kind needs. A batch follows, an axis at a time. */
@@ -47,6 +47,7 @@ typedef struct {
     union {
         Map map;
         Reduction reduction;
+        Product product;
         Formula formula;
         Control control;
     };
@@ -174,13 +175,17 @@ static inline void carry_operands(Formula *job, const Step *step) {
 }
 
 /* All that decides the instructions for a member of a group. From the lowest byte up: the kind, the
-   op, then of a formula its domain, whether it is a batch, and its kinds. */
+   op, then of a formula its domain, whether it is a batch, and its kinds. A product has its
+   matrix's structure for an op, and its triangle after the conjugations. */
 static inline unsigned long long code_of(const Step *step) {
     if (step->kind == MAP)
         return MAP | step->map.op << 8 | step->map.x.conj << 16 | step->map.y.conj << 24;
     if (step->kind == REDUCTION)
         return REDUCTION | step->reduction.op << 8 | step->reduction.x.conj << 16 |
                step->reduction.y.conj << 24;
+    if (step->kind == PRODUCT)
+        return PRODUCT | step->product.a.structure << 8 | step->product.a.cells.conj << 16 |
+               step->product.x.conj << 24 | (unsigned long long)step->product.a.triangle << 32;
     unsigned long long code = FORMULA | step->formula.op << 8 | step->formula.domain << 16;
     for (int place = 0; place < 4; place++)
         code |= (unsigned long long)step->formula.kinds[place] << (32 + 8 * place);
@@ -188,11 +193,14 @@ static inline unsigned long long code_of(const Step *step) {
 }
 
 static inline int is_mixed_step(const Step *step) {
+    const Product *p = &step->product;
+    if (step->kind == PRODUCT) return any_differs(p->dtype, &p->a.cells, &p->x, &p->y);
     return step->kind == MAP ? is_mixed_map(&step->map) : is_mixed_reduction(&step->reduction);
 }
 
-/* The vector that gives a map or a reduction its length and dtype. */
+/* The vector that gives a map, a reduction or a product its length and dtype. */
 static inline const View *lead_of(const Step *step) {
+    if (step->kind == PRODUCT) return &step->product.y;
     return step->kind == MAP ? &step->map.z : &step->reduction.x;
 }
 

@@ -1,6 +1,6 @@
 # tape.h says what each of these means.
 
-from blasfacade._jobs.records cimport ROLES, Formula, Index, Job, Map, Reduction, View
+from blasfacade._jobs.records cimport ROLES, Formula, Index, Job, Map, Product, Reduction, View
 
 
 cdef extern from "_jit/tape.h" nogil:
@@ -22,6 +22,7 @@ cdef extern from "_jit/tape.h" nogil:
         Map map
         Reduction reduction
         Formula formula
+        Product product
         Control control
 
     ctypedef struct Axis:

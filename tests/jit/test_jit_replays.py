@@ -203,7 +203,8 @@ def test_a_callback_that_only_reads_leaves_a_gradient_alone(torch):
 
 
 @on("cupy")
-def test_a_loop_goes_on_wherever_its_capture_is_broken(backend, cupy):
+@pytest.mark.parametrize("length", [2, 10_000], ids=["one_kernel", "a_graph"])
+def test_a_loop_goes_on_wherever_its_capture_is_broken(backend, cupy, length):
     """A wait for the whole GPU ends any capture, as it would from another thread."""
     from blasfacade._backends.cuda import backend as cuda
 
@@ -218,17 +219,17 @@ def test_a_loop_goes_on_wherever_its_capture_is_broken(backend, cupy):
             super().append(name)
 
     def run(waits_at):
-        x, launches = backend.array([8.0, 8.0]), Launches(waits_at)
+        x, launches = backend.array([8.0] * length), Launches(waits_at)
         cuda.record_launches(launches)
         try:
-            count = bf.jit(shrink)(x, 3.0)
+            count = bf.jit(shrink)(x, 1.5 * length)
         finally:
             cuda.record_launches(None)
-        assert (count.item(), backend.numpy(x).tolist()) == (3, [1, 1])
+        assert (count.item(), backend.numpy(x).tolist()) == (3, [1] * length)
         return launches
 
     captured = run(None).index("graph")
-    assert captured > 2
+    assert captured > 1
     for launch in range(captured):
         run(launch)
         assert cuda.failed_captures.pop()

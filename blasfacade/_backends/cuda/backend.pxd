@@ -23,7 +23,8 @@ cdef class Queue:
     cdef bint is_rehearsal  # kernels are loaded and scratch is counted, but nothing runs
 
     cdef int launch(self, Kernel kernel, int dtype, int variant, Index blocks_x, Index blocks_y,
-                    int threads, const void *argument, Index shared_bytes=*) except -1
+                    int threads, const void *argument, Index shared_bytes=*,
+                    bint together=*) except -1
     cdef Scratch scratch(self, Index size)
     cdef bint is_capturing(self) noexcept
     cdef int synchronize(self) except -1

@@ -18,6 +18,11 @@ cdef struct Copy2D:
     CopyEnd source, target
     size_t width, height
 
+ctypedef int (*Launch)(
+    Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle,
+    const void **, void **,
+) noexcept nogil
+
 cdef struct Driver:
     int (*init)(unsigned) noexcept nogil
     int (*version)(int *) noexcept nogil
@@ -35,10 +40,7 @@ cdef struct Driver:
     int (*load_module)(Handle *, const char *) noexcept nogil
     int (*find_function)(Handle *, Handle, const char *) noexcept nogil
     int (*set_function_attribute)(Handle, int, int) noexcept nogil
-    int (*launch)(
-        Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
-        Handle, const void **, void **,
-    ) noexcept nogil
+    Launch launch, launch_together  # the second ignores the last argument
     int (*create_pool)(Handle *, const PoolProperties *) noexcept nogil
     int (*set_pool_attribute)(Handle, int, void *) noexcept nogil
     int (*allocate)(char **, size_t, Handle, Handle) noexcept nogil
@@ -113,6 +115,7 @@ cdef int bind_all(library) except -1:
     bind(library, &driver.find_function, "cuModuleGetFunction")
     bind(library, &driver.set_function_attribute, "cuFuncSetAttribute")
     bind(library, &driver.launch, "cuLaunchKernel")
+    bind(library, &driver.launch_together, "cuLaunchCooperativeKernel")
     bind(library, &driver.create_pool, "cuMemPoolCreate")
     bind(library, &driver.set_pool_attribute, "cuMemPoolSetAttribute")
     bind(library, &driver.allocate, "cuMemAllocFromPoolAsync")

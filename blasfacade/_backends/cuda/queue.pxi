@@ -102,7 +102,9 @@ cdef class StreamScratch(Scratch):
 @cython.no_gc
 cdef class Queue:
     cdef int launch(self, Kernel kernel, int dtype, int variant, Index blocks_x, Index blocks_y,
-                    int threads, const void *argument, Index shared_bytes=0) except -1:
+                    int threads, const void *argument, Index shared_bytes=0,
+                    bint together=False) except -1:
+        """Blocks that run `together` may wait for each other."""
         cdef int instance = BLAS_DTYPES * variant + dtype
         cdef Index slot = kernel.first_slot + instance
         cdef Device device = device_of(self)
@@ -123,7 +125,7 @@ cdef class Queue:
             visit = device.enter()
             if shared_bytes > USUAL_SHARED_BYTES:
                 driver.set_function_attribute(function, DYNAMIC_SHARED_LIMIT, MOST_SHARED_BYTES)
-            status = driver.launch(
+            status = (driver.launch_together if together else driver.launch)(
                 function, blocks_x, blocks_y, 1, threads, 1, 1, shared_bytes, self.stream,
                 &argument, NULL,
             )

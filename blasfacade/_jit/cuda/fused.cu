@@ -56,7 +56,8 @@ template <class T> INLINE void map_member(const Member &member, Code code, Share
     });
 }
 
-template <class T, int OP> INLINE void reduce_member(const Member &member, Code code, Share share) {
+template <class T, int OP>
+INLINE void reduce_member(const Member &member, Code code, Share share, bool is_part) {
     ReductionTask task = {};
     task.op = byte_of(code, 1), task.x.conj = byte_of(code, 2), task.y.conj = byte_of(code, 3);
     task.result = member.vectors.data[0];
@@ -67,7 +68,7 @@ template <class T, int OP> INLINE void reduce_member(const Member &member, Code 
         if (READS_Y<OP>) each([&](int k, int i) { y[k] = cell_of<T>(member, 2, i); });
         each([&](int k, int i) { state.add(task, x[k], y[k], i); });
     });
-    conclude(task, state, gridDim.x > 1 ? task.result : nullptr);
+    conclude(task, state, is_part ? task.result : nullptr);
 }
 
 // Several numbers in flight mean as many copies of the code, which is short only if it is known.
@@ -93,7 +94,8 @@ INLINE void formula_member(const Member &member, Code code, Share share) {
 }
 
 // KNOWN is the code, or ANY_CODE. Leaving out what it rules out halves the time to compile.
-template <class T, Code KNOWN> INLINE void run_member(const Member &member, Code code, int span) {
+template <class T, Code KNOWN>
+INLINE void run_member(const Member &member, Code code, int span, bool is_part = gridDim.x > 1) {
     constexpr bool IS_BATCH = KNOWN >> 24 & 1;
     constexpr int KIND = KNOWN & 255, OP = KNOWN >> 8 & 255;
     const int start = blockIdx.x * span;
@@ -102,15 +104,15 @@ template <class T, Code KNOWN> INLINE void run_member(const Member &member, Code
     if constexpr (KNOWN == ANY_CODE) {
         if (kind == MAP) map_member<T>(member, code, share);
         else if (kind == FORMULA) formula_member<false>(member, code, share);
-        else if (op == DOT) reduce_member<T, DOT>(member, code, share);
-        else if (op == NRM2) reduce_member<T, NRM2>(member, code, share);
-        else if (op == ASUM) reduce_member<T, ASUM>(member, code, share);
-        else reduce_member<T, IAMAX>(member, code, share);
+        else if (op == DOT) reduce_member<T, DOT>(member, code, share, is_part);
+        else if (op == NRM2) reduce_member<T, NRM2>(member, code, share, is_part);
+        else if (op == ASUM) reduce_member<T, ASUM>(member, code, share, is_part);
+        else reduce_member<T, IAMAX>(member, code, share, is_part);
     } else if constexpr (KNOWN == LOOP_TEST) {
         if (threadIdx.x == 0) cudaGraphSetConditional(member.test.loop, *member.test.condition);
     } else if constexpr (KIND == MAP) map_member<T>(member, code, share);
     else if constexpr (KIND == FORMULA) formula_member<IS_BATCH>(member, code, share);
-    else reduce_member<T, OP == IAMIN ? IAMAX : OP>(member, code, share);
+    else reduce_member<T, OP == IAMIN ? IAMAX : OP>(member, code, share, is_part);
 }
 
 // Each member sees what the one before it wrote, in whatever dtype.
@@ -140,5 +142,95 @@ __global__ void __launch_bounds__(MAX_FUSED_THREADS) run_fused(const Fused<sizeo
             run_member<T, ANY_CODE>(member, member.code, task.head.span);
             earlier = member.code;
         }
+    }
+}
+
+// A dense matrix, or a triangle that stands for one, times a vector. Every block takes part.
+template <class T, Code CODE> INLINE void product_member(const Member &member) {
+    constexpr int LANES = MAX_FUSED_THREADS / BAND_ROWS, COUNT = sizeof(T) < 16 ? 16 : 8;
+    constexpr int STRUCTURE = CODE >> 8 & 255, TRIANGLE = CODE >> 32;
+    __shared__ T sums[BAND_ROWS][LANES + 1];
+    const Vectors &job = member.vectors;
+    const int down = member.strides[1], warp = threadIdx.x / WARP, place = threadIdx.x % WARP;
+    const bool by_rows = STRUCTURE == GENERAL && abs(job.across) < abs(down);
+    const int line = by_rows ? threadIdx.x / LANES : threadIdx.x % BAND_ROWS;
+    const int lane = by_rows ? threadIdx.x % LANES : threadIdx.x / BAND_ROWS;
+#pragma unroll 1
+    for (int top = blockIdx.x * BAND_ROWS; top < member.length; top += gridDim.x * BAND_ROWS) {
+        const T alpha = value_of<T>(job.alpha), beta = value_of<T>(job.beta);
+        const bool finishes = warp < BAND_ROWS && top + warp < member.length;
+        const T old = finishes && !equals(beta, 0) ? cell_of<T>(member, 0, top + warp) : T{};
+        const int i = top + line;
+        const auto is_mirrored = [&](int j) {
+            return STRUCTURE != GENERAL && (TRIANGLE == UPPER ? i > j : i < j);
+        };
+        T sum = {};
+#pragma unroll 1
+        for (int left = lane; left < job.cols && i < member.length; left += COUNT * LANES) {
+            T cells[COUNT] = {}, x[COUNT] = {};
+#pragma unroll
+            for (int k = 0, j = left; k < COUNT; k++, j += LANES) {
+                const int row = is_mirrored(j) ? j : i, col = is_mirrored(j) ? i : j;
+                if (j >= job.cols) continue;
+                cells[k] = *moved(&cell_of<T>(member, 1, row), Index(col) * job.across);
+                x[k] = cell_of<T>(member, 2, j);
+            }
+#pragma unroll
+            for (int k = 0, j = left; k < COUNT; k++, j += LANES) {
+                const bool flips = STRUCTURE == HERMITIAN && is_mirrored(j);
+                T cell = conj_if(byte_of(CODE, 2) != flips, cells[k]);
+                if (STRUCTURE == HERMITIAN && i == j) cell = make<T>(real_part(cell));
+                sum = mul_add(cell, conj_if(byte_of(CODE, 3), x[k]), sum);
+            }
+        }
+        if (top != blockIdx.x * BAND_ROWS) __syncthreads();
+        sums[line][lane] = sum;
+        __syncthreads();
+        if (!finishes) continue;
+        static_assert(LANES == 2 * WARP);
+        sum = warp_sum(sums[warp][place] + sums[warp][place + WARP]);
+        if (place == 0) cell_of<T>(member, 0, top + warp) = combined(alpha, sum, beta, old);
+    }
+}
+
+// Where all blocks meet. Returns false, in all of them, if the first thread of all `stops`.
+INLINE bool meet(unsigned long long *arrivals, unsigned long long &awaited, bool stops = false) {
+    constexpr unsigned long long STOP = 1ull << 63;
+    unsigned long long seen = stops ? STOP : 0;
+#if __CUDA_ARCH__ >= 700
+    if (gridDim.x > 1) {
+        __syncthreads();
+        awaited += gridDim.x;
+        if (threadIdx.x == 0) {
+            asm volatile("red.release.gpu.add.u64 [%0], %1;" ::"l"(arrivals), "l"(seen + 1)
+                         : "memory");
+            do asm volatile("ld.acquire.gpu.u64 %0, [%1];" : "=l"(seen) : "l"(arrivals) : "memory");
+            while ((seen & ~STOP) < awaited);
+        }
+    }
+#endif
+    return !__syncthreads_or(seen >= STOP);
+}
+
+// A whole loop, whose last member is its test. The first block runs all that is no product.
+template <class T, Code... CODES>
+__global__ void __launch_bounds__(MAX_FUSED_THREADS) run_loop(const Fused<sizeof...(CODES)> task) {
+    const bool decides = blockIdx.x == 0 && threadIdx.x == 0;
+    const char *condition = task.head.enters;
+    unsigned long long awaited = 0;
+    while (meet(task.head.arrivals, awaited, decides && !*condition)) {
+        Code earlier = LOOP_TEST;
+        int k = 0;
+        ([&] {
+            constexpr bool IS_PRODUCT = (CODES & 255) == PRODUCT;
+            if (k && (IS_PRODUCT || byte_of(earlier, 0) == PRODUCT))
+                meet(task.head.arrivals, awaited);
+            else if (k && blockIdx.x == 0) pass_between(earlier, CODES);
+            if constexpr (IS_PRODUCT) product_member<T, CODES>(task.members[k]);
+            else if constexpr (CODES == LOOP_TEST) condition = task.members[k].test.condition;
+            else if (blockIdx.x == 0)
+                run_member<T, CODES>(task.members[k], CODES, task.head.span, false);
+            earlier = CODES, k++;
+        }(), ...);
     }
 }

@@ -7,13 +7,16 @@ enum {
     MAX_FUSED_THREADS = 512,
     FUSED_ITEMS = 4, /* in flight, for each thread and vector */
     MAX_MEMBERS = 25,
+    BAND_ROWS = 8,   /* of a product, that a block takes at a time */
     LOOP_TEST = 255  /* the code of a member that tells a graph whether its loop goes on */
 };
 
-/* Of a map: z, a and b, as a MapTask has them. Of a reduction: the result, x and y. */
+/* Of a map: z, a and b, as a MapTask has them. Of a reduction: the result, x and y. Of a product:
+   y, A's first column and x. */
 typedef struct {
     char *data[3];
     Scalar alpha, beta;
+    int cols, across; /* of A: its columns, and the bytes between them */
 } Vectors;
 
 typedef struct {
@@ -35,6 +38,8 @@ typedef struct {
 /* Each block takes `span` elements. With several blocks, a reduction's result is their partials. */
 typedef struct {
     int span, count;
+    const char *enters;           /* of a whole loop: its first condition */
+    unsigned long long *arrivals; /* and a zero, for its blocks to count on */
 } FusedHead;
 
 typedef struct {
