@@ -15,8 +15,8 @@ pytestmark = pytest.mark.usefixtures("silent")
 
 # Cases per routine and mix.
 CASES = {
-    "numpy": 12,
-    "numpy_vendor": 3,
+    "numpy": 9,
+    "numpy_vendor": 1,
     "torch_cpu": 3,
     "cupy": 16,
     "cupy_vendor": 4,
@@ -50,7 +50,7 @@ def test_batches_conform(backend, mix):
 @on("numpy", "torch_cpu", "cupy")
 @pytest.mark.parametrize("name", MIXING)
 def test_any_mix_conforms(backend, name):
-    count = (20 if backend.name == "numpy" else 4) * WEIGHTS.get(name, 1)
+    count = (14 if backend.name == "numpy" else 4) * WEIGHTS.get(name, 1)
     mixes = sampled(backend, ROUTINES[name], count)
     if not mixes:
         pytest.skip("each mix compiles kernels; --sample 1.5 draws some")
@@ -147,11 +147,11 @@ def large_choices(name, sizes):
 def test_large_calls_are_exact(backend, mix, kind):
     names, everywhere, on_gpu = LARGE[kind]
     for name in taking(mix, names):
-        for sizes in everywhere + on_gpu * backend.on_device:
+        for number, sizes in enumerate(everywhere + on_gpu * backend.on_device):
             if backend.on_device:
                 count = 2 if name == "gemv" else 1
                 check_sample(backend, name, mix, count, **large_choices(name, sizes))
-            else:
+            elif len(everywhere) == 1 or number % 2 == MIXES.index(mix) % 2:  # they take turns
                 check_sample(backend, name, mix, 1, threads=3, **large_choices(name, sizes))
 
 

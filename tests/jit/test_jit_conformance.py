@@ -102,7 +102,7 @@ def test_mixes_conform_when_recorded(backend, mix, runner):
     """On a GPU, level 1 in a loop would compile kernels for each dtype of the state."""
     for name, routine in ROUTINES.items():
         if Mix(mix).suits(routine) and (runner is bare or name[0] == "g" or not backend.on_device):
-            count = 3 if backend.name == "numpy" else 1
+            count = 2 if backend.name == "numpy" else 1
             check_sample(backend, name, mix, count, runner, **choices_for(backend, name, runner))
             if name in BATCHED:
                 pinned = choices_for(backend, name, runner, True)

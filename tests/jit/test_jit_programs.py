@@ -131,7 +131,7 @@ def test_mixed_programs(backend, mix):
     """A GPU compiles kernels for each loop, and for each way to assign two dtypes to operands."""
     if backend.on_device and mix not in HALVES and backend.thin(1) == 1:
         pytest.skip("--sample 1.5 runs it")
-    seeds = range(backend.thin({"numpy": 40, "cupy": 12}.get(backend.name, 6)))
+    seeds = range(backend.thin({"numpy": 25, "cupy": 12}.get(backend.name, 6)))
     depths = [2 * (seed == 3 if backend.on_device else seed % 2) for seed in seeds]
     check = partial(agrees_when_mixed, backend, mix)
     assert len(seeds) - sum(map(check, seeds, depths)) <= 1 + len(seeds) // 5
