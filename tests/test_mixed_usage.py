@@ -164,7 +164,8 @@ def test_calls_can_be_captured(backend, stream, mix):
         check_sample(backend, name, mix, 2, runner)
 
 
-def test_ml_dtypes_is_never_required(torch):
+def test_cpu_tensors_need_neither_ml_dtypes_nor_cupy(torch):
+    """One test, as a new process takes seconds to import PyTorch."""
     program = """
         import sys
         sys.modules["ml_dtypes"] = None
@@ -189,6 +190,7 @@ def test_ml_dtypes_is_never_required(torch):
 
         print(steps(a, 1.5))
         print(bf.jit(steps)(a, 1.5))
+        assert "cupy" not in sys.modules
     """
     first, second, plain, compiled = run_python(program).splitlines()
     assert (first, second) == ("torch.bfloat16 9.0 9.0", "True")

@@ -6,7 +6,6 @@ from harness import ROUTINES, check, check_sample, on
 from harness.arena import Arena
 from harness.checks import all_given, draw
 from harness.streams import held
-from harness.tools import run_python
 from numpy.testing import assert_array_equal
 
 import blasfacade as bf
@@ -104,14 +103,6 @@ def test_overlap_is_seen_across_libraries(torch):
     x = np.ones(4)
     bf.axpy(1, x[:-1], torch.from_numpy(x)[1:])
     assert_array_equal(x, [1, 2, 2, 2])
-
-
-def test_cpu_tensors_need_no_cupy(torch):
-    program = """
-        import sys, torch, blasfacade as bf
-        print(bf.gemv(torch.eye(2), torch.ones(2)).tolist(), "cupy" in sys.modules)
-    """
-    assert run_python(program).strip() == "[1.0, 1.0] False"
 
 
 @cuda_tensors
