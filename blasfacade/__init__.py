@@ -1,8 +1,37 @@
-"""BLAS for NumPy, CuPy and PyTorch arrays: in place, and right on any view."""
+"""BLAS for NumPy, CuPy and PyTorch arrays: in place, and right on any view.
+
+The arrays choose the CPU or their GPU. No size or stride is passed: slice the array instead. An
+output is updated in your memory and returned, and one that is None is made for you. Each function's
+help has its shapes and an example, which takes these two imports for granted.
+
+    >>> import numpy as np
+    >>> import blasfacade as bf
+    >>> a = np.array([[1, 2], [3, 4]], float)
+    >>> row = bf.axpy(-3, a[0], a[1])  # a[1] -= 3 * a[0]
+    >>> print(bf.gemv(a, np.ones(2)))
+    [ 3. -2.]
+
+Vectors             scal axpy axpby copy swap rot rotg rotm rotmg
+Reductions          dot dotu dotc dsdot sdsdot nrm2 asum iamax iamin
+Matrix and vector   gemv gbmv gemv_batched symv sbmv spmv hemv hbmv hpmv
+Triangle and vector trmv tbmv tpmv trsv tbsv tpsv
+Rank 1 and 2        ger geru gerc syr spr her hpr syr2 spr2 her2 hpr2
+Matrices            gemm gemmtr gemm_batched symm hemm syrk herk syr2k her2k trmm trsm geam dgmm
+Linear systems      solve getrf getrs potrf potrs
+Whole algorithms    jit while_loop where zeros_like callback
+Settings            options monitor show_config
+
+Standard names such as `dgemv` take the same arguments, for one dtype: s, d, c and z stand for
+float32, float64, complex64 and complex128. Flags are letters in either case, and "H" means "C". A
+refused call raises a `BlasError` and changes nothing.
+
+`blasfacade.nn` has the CTC loss, an LSTM and activations, and `blasfacade.dask` has lazy routines.
+"""
 
 # fmt: off
 # isort: off
-from blasfacade._call.call import typed as _typed
+from typing import cast as _cast
+
 from blasfacade._call.monitor import Status, monitor
 from blasfacade._call.options import options
 from blasfacade._config import show_config
@@ -12,10 +41,8 @@ from blasfacade._errors import (
 from blasfacade._jit.helpers import callback, where, zeros_like
 from blasfacade._jit.loops import while_loop
 from blasfacade._jit.tracing import jit
-from blasfacade._routines.level1 import (
-    asum, axpby, axpy, copy, dot, dotc, dotu, dsdot, iamax, iamin, nrm2, rot, rotm, scal, sdsdot,
-    swap,
-)
+from blasfacade._routines import signatures as _signatures, typed as _typed
+from blasfacade._routines.level1 import axpby, axpy, copy, rot, rotm, scal, swap
 from blasfacade._routines.level3 import (
     dgmm, geam, gemm, gemm_batched, gemmtr, hemm, her2k, herk, symm, syr2k, syrk, trmm, trsm,
 )
@@ -23,38 +50,58 @@ from blasfacade._routines.products import (
     gbmv, gemv, gemv_batched, hbmv, hemv, hpmv, sbmv, spmv, symv, tbmv, tbsv, tpmv, tpsv, trmv,
     trsv,
 )
+from blasfacade._routines.reductions import asum, dot, dotc, dotu, dsdot, iamax, iamin, nrm2, sdsdot
 from blasfacade._routines.rotations import rotg, rotmg
 from blasfacade._routines.systems import getrf, getrs, potrf, potrs, solve
 from blasfacade._routines.updates import (
     ger, gerc, geru, her, her2, hpr, hpr2, spr, spr2, syr, syr2,
 )
 
-sscal, dscal, cscal, zscal, csscal, zdscal = _typed(scal, "s d c z cs zd")
-saxpy, daxpy, caxpy, zaxpy = _typed(axpy, "s d c z")
-scopy, dcopy, ccopy, zcopy = _typed(copy, "s d c z")
-sswap, dswap, cswap, zswap = _typed(swap, "s d c z")
-srot, drot, csrot, zdrot = _typed(rot, "s d cs zd")
+# A typed name has no `dtype=`, so a routine that does is cast to a signature without it.
+sscal, dscal = _typed(scal, "s d")
+cscal, zscal = _typed(scal, "c z")
+csscal, zdscal = _typed(scal, "cs zd")
+saxpy, daxpy = _typed(_cast(_signatures.TypedAxpy, axpy), "s d")
+caxpy, zaxpy = _typed(_cast(_signatures.TypedAxpy, axpy), "c z")
+scopy, dcopy = _typed(_cast(_signatures.TypedCopy, copy), "s d")
+ccopy, zcopy = _typed(_cast(_signatures.TypedCopy, copy), "c z")
+sswap, dswap = _typed(swap, "s d")
+cswap, zswap = _typed(swap, "c z")
+srot, drot = _typed(rot, "s d")
+csrot, zdrot = _typed(rot, "cs zd")
 srotm, drotm = _typed(rotm, "s d")
-srotg, drotg, crotg, zrotg = _typed(rotg, "s d c z")
+srotg, drotg = _typed(rotg, "s d")
+crotg, zrotg = _typed(rotg, "c z")
 srotmg, drotmg = _typed(rotmg, "s d")
-sdot, ddot = _typed(dot, "s d")
-cdotu, zdotu = _typed(dotu, "c z")
-cdotc, zdotc = _typed(dotc, "c z")
-snrm2, dnrm2, scnrm2, dznrm2 = _typed(nrm2, "s d sc dz")
-sasum, dasum, scasum, dzasum = _typed(asum, "s d sc dz")
-isamax, idamax, icamax, izamax = _typed(iamax, "s d c z")
-sgemv, dgemv, cgemv, zgemv = _typed(gemv, "s d c z")
-sgbmv, dgbmv, cgbmv, zgbmv = _typed(gbmv, "s d c z")
-strmv, dtrmv, ctrmv, ztrmv = _typed(trmv, "s d c z")
-stbmv, dtbmv, ctbmv, ztbmv = _typed(tbmv, "s d c z")
-stpmv, dtpmv, ctpmv, ztpmv = _typed(tpmv, "s d c z")
-strsv, dtrsv, ctrsv, ztrsv = _typed(trsv, "s d c z")
-stbsv, dtbsv, ctbsv, ztbsv = _typed(tbsv, "s d c z")
-stpsv, dtpsv, ctpsv, ztpsv = _typed(tpsv, "s d c z")
+sdot, ddot = _typed(_cast(_signatures.TypedDot, dot), "s d")
+cdotu, zdotu = _typed(_cast(_signatures.TypedDot, dotu), "c z")
+cdotc, zdotc = _typed(_cast(_signatures.TypedDot, dotc), "c z")
+snrm2, dnrm2 = _typed(_cast(_signatures.TypedNorm, nrm2), "s d")
+scnrm2, dznrm2 = _typed(_cast(_signatures.TypedNorm, nrm2), "sc dz")
+sasum, dasum = _typed(_cast(_signatures.TypedNorm, asum), "s d")
+scasum, dzasum = _typed(_cast(_signatures.TypedNorm, asum), "sc dz")
+isamax, idamax = _typed(_cast(_signatures.TypedSearch, iamax), "s d")
+icamax, izamax = _typed(_cast(_signatures.TypedSearch, iamax), "c z")
+sgemv, dgemv = _typed(_cast(_signatures.TypedGemv, gemv), "s d")
+cgemv, zgemv = _typed(_cast(_signatures.TypedGemv, gemv), "c z")
+sgbmv, dgbmv = _typed(gbmv, "s d")
+cgbmv, zgbmv = _typed(gbmv, "c z")
+strmv, dtrmv = _typed(trmv, "s d")
+ctrmv, ztrmv = _typed(trmv, "c z")
+stbmv, dtbmv = _typed(tbmv, "s d")
+ctbmv, ztbmv = _typed(tbmv, "c z")
+stpmv, dtpmv = _typed(tpmv, "s d")
+ctpmv, ztpmv = _typed(tpmv, "c z")
+strsv, dtrsv = _typed(trsv, "s d")
+ctrsv, ztrsv = _typed(trsv, "c z")
+stbsv, dtbsv = _typed(tbsv, "s d")
+ctbsv, ztbsv = _typed(tbsv, "c z")
+stpsv, dtpsv = _typed(tpsv, "s d")
+ctpsv, ztpsv = _typed(tpsv, "c z")
 ssymv, dsymv = _typed(symv, "s d")
 ssbmv, dsbmv = _typed(sbmv, "s d")
 sspmv, dspmv = _typed(spmv, "s d")
-sger, dger = _typed(ger, "s d")
+sger, dger = _typed(_cast(_signatures.TypedGer, ger), "s d")
 ssyr, dsyr = _typed(syr, "s d")
 sspr, dspr = _typed(spr, "s d")
 ssyr2, dsyr2 = _typed(syr2, "s d")
@@ -62,19 +109,26 @@ sspr2, dspr2 = _typed(spr2, "s d")
 chemv, zhemv = _typed(hemv, "c z")
 chbmv, zhbmv = _typed(hbmv, "c z")
 chpmv, zhpmv = _typed(hpmv, "c z")
-cgeru, zgeru = _typed(geru, "c z")
-cgerc, zgerc = _typed(gerc, "c z")
+cgeru, zgeru = _typed(_cast(_signatures.TypedGer, geru), "c z")
+cgerc, zgerc = _typed(_cast(_signatures.TypedGer, gerc), "c z")
 cher, zher = _typed(her, "c z")
 chpr, zhpr = _typed(hpr, "c z")
 cher2, zher2 = _typed(her2, "c z")
 chpr2, zhpr2 = _typed(hpr2, "c z")
-sgemm, dgemm, cgemm, zgemm = _typed(gemm, "s d c z")
-sgemmtr, dgemmtr, cgemmtr, zgemmtr = _typed(gemmtr, "s d c z")
-ssymm, dsymm, csymm, zsymm = _typed(symm, "s d c z")
-ssyrk, dsyrk, csyrk, zsyrk = _typed(syrk, "s d c z")
-ssyr2k, dsyr2k, csyr2k, zsyr2k = _typed(syr2k, "s d c z")
-strmm, dtrmm, ctrmm, ztrmm = _typed(trmm, "s d c z")
-strsm, dtrsm, ctrsm, ztrsm = _typed(trsm, "s d c z")
+sgemm, dgemm = _typed(_cast(_signatures.TypedGemm, gemm), "s d")
+cgemm, zgemm = _typed(_cast(_signatures.TypedGemm, gemm), "c z")
+sgemmtr, dgemmtr = _typed(gemmtr, "s d")
+cgemmtr, zgemmtr = _typed(gemmtr, "c z")
+ssymm, dsymm = _typed(symm, "s d")
+csymm, zsymm = _typed(symm, "c z")
+ssyrk, dsyrk = _typed(syrk, "s d")
+csyrk, zsyrk = _typed(syrk, "c z")
+ssyr2k, dsyr2k = _typed(syr2k, "s d")
+csyr2k, zsyr2k = _typed(syr2k, "c z")
+strmm, dtrmm = _typed(trmm, "s d")
+ctrmm, ztrmm = _typed(trmm, "c z")
+strsm, dtrsm = _typed(trsm, "s d")
+ctrsm, ztrsm = _typed(trsm, "c z")
 chemm, zhemm = _typed(hemm, "c z")
 cherk, zherk = _typed(herk, "c z")
 cher2k, zher2k = _typed(her2k, "c z")

@@ -45,6 +45,16 @@ def _gpu_lines() -> list[str]:
 
 
 def show_config() -> None:
-    """Print the back ends that are found, their versions and, for a missing one, the reason."""
+    """Print the back ends that are found, their versions and, for a missing one, the reason.
+
+    Returns:
+        None.
+
+    Example:
+        >>> bf.show_config()  # doctest: +ELLIPSIS
+        blasfacade ..., Python ..., NumPy ...
+        CPU: SciPy ...
+        GPU: ...
+    """
     print(f"blasfacade {VERSION}, Python {platform.python_version()}, NumPy {np.__version__}")
     print(*_cpu_lines(), *_gpu_lines(), sep="\n")

@@ -1,12 +1,24 @@
 """BLAS routines on Dask arrays with NumPy or CuPy chunks.
 
-Each takes the arguments of its namesake in `blasfacade`, without batches or `axis=`, checks them at
-once, changes none of them and returns a new lazy array. A scalar may be a 0-d Dask array, such as
-the result of `dot`, and an operand may be a plain NumPy or CuPy array.
+Each takes the arguments of its namesake in `blasfacade`, without batches, `axis=` or `dtype=`, and
+checks them at once. An operand may also be a plain NumPy or CuPy array. In the examples `bfd` is
+this module, and `da` is `dask.array`. These hold unless a routine says otherwise:
+
+Args:
+    x: an array of any shape.
+    y: an array of the shape of x.
+    alpha: a number, or a 0-d array such as the lazy result of `dot`.
+    beta: the same. It must be 0 if the array that it multiplies is None.
+    out: None only.
+
+Returns:
+    A new lazy array. No argument is written.
 """
 
 # mypy: allow-untyped-calls
 # Few of Dask's functions are annotated.
+
+from __future__ import annotations
 
 import math
 from collections.abc import Callable
@@ -19,6 +31,8 @@ from dask.array.utils import meta_from_array
 from dask.utils import is_cupy_type
 
 import blasfacade as bf
+from blasfacade._help import documented
+from blasfacade._types import Trans
 
 __all__ = ["axpy", "dot", "dotc", "gemm", "gemv", "ger", "gerc", "geru", "nrm2", "scal"]
 
@@ -27,16 +41,28 @@ _Scalar: TypeAlias = Any
 _Routine: TypeAlias = Callable[..., Any]
 
 
+@documented
 def scal(alpha: _Scalar, x: _Operand) -> da.Array:
-    """Return alpha x."""
+    """Return alpha x.
+
+    Example:
+        >>> print(bfd.scal(2, da.ones(3, chunks=2)).compute())
+        [2. 2. 2.]
+    """
     (x,) = _operands("scal", x=x)
     bf.scal(_stand_in("scal", "alpha", alpha), _empty(x, 1))
     axes = tuple(range(x.ndim))
     return _blockwise(_scal, axes, x, *_scalar(alpha), x, axes)
 
 
+@documented
 def axpy(alpha: _Scalar, x: _Operand, y: _Operand) -> da.Array:
-    """Return alpha x + y."""
+    """Return alpha x + y.
+
+    Example:
+        >>> print(bfd.axpy(2, da.ones(3, chunks=2), da.ones(3)).compute())
+        [3. 3. 3.]
+    """
     x, y = _operands("axpy", x=x, y=y)
     bf.axpy(_stand_in("axpy", "alpha", alpha), _empty(x, 1), _empty(y, 1))
     _require_shape("axpy", "y", y, x.shape, f"x has {_size(x.shape)}")
@@ -44,18 +70,37 @@ def axpy(alpha: _Scalar, x: _Operand, y: _Operand) -> da.Array:
     return _blockwise(_axpy, axes, y, *_scalar(alpha), x, axes, y, axes)
 
 
+@documented
 def dot(x: _Operand, y: _Operand, *, out: None = None) -> da.Array:
-    """Return the sum of x y over real arrays, as a 0-d array."""
+    """Return the sum of x y over real arrays, as a 0-d array.
+
+    Example:
+        >>> print(bfd.dot(da.ones(3, chunks=2), da.ones(3)).compute())
+        3.0
+    """
     return _inner("dot", x, y, out)
 
 
+@documented
 def dotc(x: _Operand, y: _Operand, *, out: None = None) -> da.Array:
-    """Return the sum of conj(x) y, as a 0-d array."""
+    """Return the sum of conj(x) y, as a 0-d array.
+
+    Example:
+        >>> x = da.full(3, 1j, chunks=2)
+        >>> print(bfd.dotc(x, x).compute())
+        (3+0j)
+    """
     return _inner("dotc", x, y, out)
 
 
+@documented
 def nrm2(x: _Operand, *, out: None = None) -> da.Array:
-    """Return the Euclidean norm as a 0-d array. It is a norm of norms, so no square overflows."""
+    """Return the Euclidean norm as a 0-d array. It is a norm of norms, so no square overflows.
+
+    Example:
+        >>> print(bfd.nrm2(da.from_array([3.0, 4.0], chunks=1)).compute())
+        5.0
+    """
     (x,) = _operands("nrm2", x=x)
     bf.nrm2(_empty(x, 1))
     _refuse_out("nrm2", out)
@@ -64,6 +109,7 @@ def nrm2(x: _Operand, *, out: None = None) -> da.Array:
     return norm
 
 
+@documented
 def gemv(
     a: _Operand,
     x: _Operand,
@@ -71,9 +117,19 @@ def gemv(
     alpha: _Scalar = 1,
     beta: _Scalar = 0,
     *,
-    trans: str = "N",
+    trans: Trans = "N",
 ) -> da.Array:
-    """Return alpha op(A) x + beta y. The vectors are cut to match the chunks of `a`."""
+    """Return alpha op(A) x + beta y. The vectors are cut to match the chunks of `a`.
+
+    Args:
+        a: (m, n).
+        x: (n,), or (m,) if A is transposed.
+        y: (m,), or (n,) if A is transposed; or None.
+
+    Example:
+        >>> print(bfd.gemv(da.ones((2, 3), chunks=2), da.ones(3)).compute())
+        [3. 3.]
+    """
     a, x, y = _operands("gemv", a=a, x=x, y=y, optional="y")
     factors = _stand_in("gemv", "alpha", alpha), _stand_in("gemv", "beta", beta)
     bf.gemv(_empty(a, 2), _empty(x, 1), _empty(y, 1), *factors, trans=trans)
@@ -89,21 +145,55 @@ def gemv(
     return vector
 
 
+@documented
 def ger(x: _Operand, y: _Operand, a: _Operand | None = None, alpha: _Scalar = 1) -> da.Array:
-    """Return alpha x y^T + A for real arrays. The vectors are cut to match the chunks of `a`."""
+    """Return alpha x y^T + A for real arrays.
+
+    Args:
+        x: (m,), cut to match the chunks of a.
+        y: (n,), likewise.
+        a: (m, n), or None for zeros.
+
+    Example:
+        >>> print(bfd.ger(da.full(1, 2.0), da.ones(3, chunks=2)).compute())
+        [[2. 2. 2.]]
+    """
     return _outer("ger", x, y, a, alpha)
 
 
+@documented
 def geru(x: _Operand, y: _Operand, a: _Operand | None = None, alpha: _Scalar = 1) -> da.Array:
-    """Return alpha x y^T + A."""
+    """Return alpha x y^T + A.
+
+    Args:
+        x: (m,), cut to match the chunks of a.
+        y: (n,), likewise.
+        a: (m, n), or None for zeros.
+
+    Example:
+        >>> print(bfd.geru(da.full(1, 2 + 0j), da.full(2, 1j, chunks=1)).compute())
+        [[0.+2.j 0.+2.j]]
+    """
     return _outer("geru", x, y, a, alpha)
 
 
+@documented
 def gerc(x: _Operand, y: _Operand, a: _Operand | None = None, alpha: _Scalar = 1) -> da.Array:
-    """Return alpha x y^H + A."""
+    """Return alpha x y^H + A.
+
+    Args:
+        x: (m,), cut to match the chunks of a.
+        y: (n,), likewise.
+        a: (m, n), or None for zeros.
+
+    Example:
+        >>> print(bfd.gerc(da.full(1, 2 + 0j), da.full(2, 1 + 1j, chunks=1)).compute())
+        [[2.-2.j 2.-2.j]]
+    """
     return _outer("gerc", x, y, a, alpha)
 
 
+@documented
 def gemm(
     a: _Operand,
     b: _Operand,
@@ -111,10 +201,20 @@ def gemm(
     alpha: _Scalar = 1,
     beta: _Scalar = 0,
     *,
-    trans_a: str = "N",
-    trans_b: str = "N",
+    trans_a: Trans = "N",
+    trans_b: Trans = "N",
 ) -> da.Array:
-    """Return alpha op(A) op(B) + beta C."""
+    """Return alpha op(A) op(B) + beta C.
+
+    Args:
+        a: (m, k), or (k, m) if transposed.
+        b: (k, n), or (n, k) if transposed.
+        c: (m, n), or None.
+
+    Example:
+        >>> print(bfd.gemm(da.ones((1, 3), chunks=2), da.ones((3, 2))).compute())
+        [[3. 3.]]
+    """
     a, b, c = _operands("gemm", a=a, b=b, c=c, optional="c")
     routine = partial(bf.gemm, trans_a=trans_a, trans_b=trans_b)
     factors = _stand_in("gemm", "alpha", alpha), _stand_in("gemm", "beta", beta)

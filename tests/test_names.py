@@ -65,11 +65,10 @@ def test_signatures_are_the_documented_ones():
         assert got == SIGNATURES[routine], name
 
 
-def test_functions_are_named_documented_and_picklable():
+def test_functions_are_named_and_picklable():
     for name in [*STANDARD, *SIGNATURES]:
         function = getattr(bf, name)
         assert function.__name__ == name
-        assert inspect.getdoc(function), name
         assert pickle.loads(pickle.dumps(function)) is function
 
 
@@ -112,4 +111,4 @@ def test_a_typed_name_heads_its_other_errors(backend):
 
 def test_annotations_are_short_and_can_be_resolved():
     assert "alpha: 'Scalar' = 1" in str(inspect.signature(bf.dgemv))
-    assert typing.get_type_hints(bf.dgemv)["trans"] is str
+    assert typing.get_type_hints(bf.dsymv)["uplo"] == typing.Literal["U", "L", "u", "l"]

@@ -239,22 +239,12 @@ cdef object declared_as(function, str name):
     return made
 
 
-cdef Routine typed_name(Routine generic, str prefix):
+def typed_name(Routine generic, str prefix):
     name = generic.__name__
     cdef Routine named = Routine(
         declared_as(generic.function, f"i{prefix}amax" if name == "iamax" else prefix + name)
     )
     named.take_body(generic.body, generic.variant)
     named.limit_to(PREFIXES[prefix], "name")
-    promise = name_of(named.variant.dtype)
-    promise += " precision" if name in ("rotg", "rotmg") else " arrays"
-    if prefix in ("cs", "zd"):
-        named.variant.real_scalar = True
-        promise += f" and a real {'alpha' if 'alpha' in named.names else 's'}"
-    named.__doc__ = f"`{name}` for {promise} only.\n\n{inspect.getdoc(generic)}"
+    named.variant.real_scalar = prefix in ("cs", "zd")
     return named
-
-
-def typed(generic, prefixes):
-    """The standard BLAS names of a routine, one for each of the space-separated prefixes."""
-    return tuple([typed_name(generic, prefix) for prefix in prefixes.split()])

@@ -28,8 +28,18 @@ class Monitor:
     def query(self, mode: Literal["rawcode", "nonblocking", "blocking"]) -> Status:
         """Report NaN or infinity produced since the last report, and clear the flag.
 
-        "rawcode" reads the flag as it stands. "nonblocking" answers `Status.IN_PROGRESS` while
-        monitored GPU work is unfinished. "blocking" waits for that work.
+        Args:
+            mode: "rawcode" reads the flag as it stands. "nonblocking" answers `Status.IN_PROGRESS`
+                while monitored GPU work is unfinished. "blocking" waits for that work.
+
+        Returns:
+            `Status.NOT_FINITE` or `Status.SUCCESS`, unless work is in progress.
+
+        Example:
+            >>> with bf.monitor() as watch:
+            ...     norm = bf.nrm2(np.array([np.nan]))
+            >>> watch.query("blocking").name, watch.query("blocking").name
+            ('NOT_FINITE', 'SUCCESS')
         """
         if not isinstance(mode, str) or mode not in ("rawcode", "nonblocking", "blocking"):
             raise ArgumentError(
@@ -48,7 +58,15 @@ class Monitor:
 def monitor() -> Iterator[Monitor]:
     """Test what the calls in a `with` block produce for NaN and infinity, without waiting.
 
-    It yields an object whose `query(mode)` gives a `Status`, during the block or after it.
+    Returns:
+        A context manager. It yields an object whose `query(mode)` gives a `Status`, during the
+        block or after it. The mode is "rawcode", "nonblocking" or "blocking".
+
+    Example:
+        >>> with bf.monitor() as watch:
+        ...     x = bf.scal(1e300, np.array([1e300]))
+        >>> watch.query("blocking") is bf.Status.NOT_FINITE
+        True
     """
     made, outer = Monitor(), SETTINGS.get()
     with changed_settings(monitors=(*(outer.monitors if outer else ()), made._flags)):

@@ -48,9 +48,20 @@ def options(
 ) -> Iterator[None]:
     """Set options for a `with` block, in this thread or task. Those not given are inherited.
 
-    allow_copies: False turns the staging of an operand into an `ArgumentError`.
-    offload: a GPU's number, to compute on host arrays there; None for the CPU.
-    vendor_only: True skips the package's own kernels wherever the vendor's BLAS will do.
+    Args:
+        allow_copies: True at first. False turns the staging of an operand into an `ArgumentError`.
+        offload: None at first, for the CPU. A GPU's number computes on host arrays there.
+        vendor_only: False at first. True skips the package's own kernels wherever the vendor's
+            BLAS will do.
+
+    Returns:
+        A context manager.
+
+    Example:
+        >>> a, x = np.eye(2), np.ones(2)
+        >>> with bf.options(allow_copies=False):
+        ...     print(bf.gemv(a.T, x[::-1]))  # views such as these need no copy
+        [1. 1.]
     """
     given = [
         ("allow_copies", allow_copies, _switch),

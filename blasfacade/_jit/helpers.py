@@ -1,9 +1,11 @@
 """`zeros_like`, `where` and `callback`, with and without a recording."""
 
+from __future__ import annotations
+
 import operator
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, cast
 
 import numpy as np
 
@@ -18,23 +20,33 @@ from blasfacade._jit.scalars import filled, library_name, on_device_of, read_sca
 from blasfacade._jit.standins import StandIn, assign, library_of_new, over
 from blasfacade._jit.values import Traced, Value, as_operand, library_among, place_of
 from blasfacade._jit.variables import Variables
-from blasfacade._types import Scalar
+from blasfacade._types import First, New, Scalar
 
 
 def zeros_like(
-    x: Any, shape: SupportsIndex | Sequence[SupportsIndex] | None = None, dtype: Any = None
-) -> Any:
-    """A new array of zeros in C order, with the library and device of `x`.
+    x: First[New], shape: SupportsIndex | Sequence[SupportsIndex] | None = None, dtype: Any = None
+) -> New:
+    """A new array of zeros, with or without `jit`. In a loop's body it is zero at each step.
 
-    `shape` and `dtype` default to those of `x`. A dtype is NumPy's, PyTorch's, or a name: one of
-    the four of BLAS, an integer, or bool. In a loop's body the array is zero at each step.
+    Args:
+        x: an array of any shape and dtype. It is not read.
+        shape: an integer or a sequence of them, or None for the shape of x.
+        dtype: one of the four of BLAS, an integer or bool, as NumPy's or PyTorch's dtype or
+            its name; or None for that of x.
+
+    Returns:
+        An array in C order, with the library and device of x.
+
+    Example:
+        >>> bf.zeros_like(np.ones((3, 3)), 2, "int32")
+        array([0, 0], dtype=int32)
     """
     recording = current_recording()
     if not isinstance(x, Traced):
         _, code, own_shape = inspect_array("zeros_like: x", x)
         if recording is not None:
             raise refusal("zeros_like is given a real array from outside; pass it as an argument")
-        return filled(x, _read_shape(shape, own_shape), _read_dtype(dtype, code, x), 0)
+        return cast(New, filled(x, _read_shape(shape, own_shape), _read_dtype(dtype, code, x), 0))
     recording = x._scope.require_open()
     sizes = _read_shape(shape, x.shape)
     chosen = _read_dtype(dtype, x._place.kind & CODES.DTYPE_BITS, x)
@@ -44,7 +56,7 @@ def zeros_like(
     made = model._empty(sizes, CODE_OF[chosen])
     flat = made._place.moved(0, [made._place.size], [chosen.itemsize])
     assign(over(recording, flat), 0)
-    return made
+    return cast(New, made)
 
 
 def _read_shape(shape: Any, default: Shape) -> Shape:
@@ -75,9 +87,21 @@ def _read_dtype(dtype: Any, code: int, x: Any) -> DType:
 
 
 def where(condition: Scalar, p: Scalar, q: Scalar) -> Any:
-    """`p` if `condition` holds, else `q`, in the dtype that NumPy would give their sum.
+    """`p` if `condition` holds, else `q`, in a form that `jit` can record. Nothing waits.
 
-    It is a NumPy scalar, or a new 0-d array if any of the three is on a GPU. Nothing waits.
+    Args:
+        condition: a number, a 0-d array or a value of `jit`. It holds unless it is 0.
+        p: a scalar of any of those kinds.
+        q: the same.
+
+    Returns:
+        A NumPy scalar, or a new 0-d array if any of the three is on a GPU. It has the dtype that
+        NumPy would give p + q.
+
+    Example:
+        >>> norm = bf.nrm2(np.zeros(3))
+        >>> print(1 / bf.where(norm == 0, 1, norm))
+        1.0
     """
     recording = current_recording()
     if recording is not None:
@@ -106,10 +130,23 @@ def _record_choice(recording: Recording, operands: Sequence[Any], types: Sequenc
 
 
 def callback(function: Callable[..., object], *arguments: Any) -> None:
-    """Call `function(*arguments)` for its writes.
+    """Call `function(*arguments)` for its writes. Under `jit` that happens at each replay, in turn.
 
-    Under `jit` it is called at each replay, in its turn, with real arrays and numbers for the
-    stand-ins and values among `arguments`. It must get them that way, not from outer variables.
+    Args:
+        function: any function, such as a sparse product. Its exception stops a replay.
+        arguments: stand-ins and values among them arrive as real arrays and numbers. The
+            function must get them this way, not from outer variables.
+
+    Returns:
+        None, whatever the function returns.
+
+    Example:
+        >>> @bf.jit
+        ... def sort_and_negate(x):
+        ...     bf.callback(np.ndarray.sort, x)
+        ...     return bf.scal(-1, x)
+        >>> print(sort_and_negate(np.array([3.0, 1.0, 2.0])))
+        [-1. -2. -3.]
     """
     if not callable(function):
         raise ArgumentError(f"callback: function is {function!r}, which cannot be called")

@@ -21,10 +21,24 @@ Function = Callable[[Any], Any]
 
 
 def while_loop(condition: Function, body: Function, state: Any, *, max_steps: int) -> Any:
-    """`state = body(state)` while `condition(state)`, at most `max_steps` times. Returns `state`.
+    """`state = body(state)` while `condition(state)`, in a form that `jit` can record.
 
-    The state is a scalar or a tuple of them. They are held as NumPy scalars or new 0-d GPU arrays,
-    in the dtypes that the body returns. Arrays are updated in place, as outer variables.
+    Args:
+        condition: takes the state, and returns a scalar that is true to go on.
+        body: takes the state and returns the next. It updates arrays in place, as outer
+            variables, and under `jit` must not rebind them.
+        state: a scalar, or a tuple of them.
+        max_steps: an integer from 0, the most times that the body runs.
+
+    Returns:
+        The last state, as NumPy scalars or new 0-d GPU arrays, in the dtypes that the body returns.
+
+    Example:
+        >>> x = np.array([3.0, 4.0])
+        >>> def halve(norm):
+        ...     return bf.nrm2(bf.scal(0.5, x))
+        >>> print(bf.while_loop(lambda norm: norm > 1, halve, bf.nrm2(x), max_steps=100))
+        0.625
     """
     if isinstance(max_steps, bool) or not isinstance(max_steps, int | np.integer) or max_steps < 0:
         raise ArgumentError(f"while_loop: max_steps is {max_steps!r}, but an int from 0 is needed")

@@ -32,9 +32,23 @@ WIDEST_ITEM = 16
 def jit(function: Function) -> Function:
     """Record a function of BLAS calls at its first call, and replay it at compiled speed.
 
-    The function gets stand-ins for its arrays, and reductions give it values that are known only
-    at replay. It gives the same results as without the decorator, up to rounding, or raises before
-    anything is written. Other Python in it runs only while it is recorded.
+    It gives the same results as without the decorator, up to rounding, or raises before anything
+    is written. Other Python in it runs only while it is recorded.
+
+    Args:
+        function: gets stand-ins for its arrays, which can be indexed and given to routines.
+            Its floats and reductions are values known only at replay: they take arithmetic,
+            `where` and `while_loop`, but not `if`. Its other arguments must be hashable.
+
+    Returns:
+        A function with the same signature. Other shapes, dtypes or layouts make a new record.
+
+    Example:
+        >>> @bf.jit
+        ... def normalise(x):
+        ...     return bf.scal(1 / bf.nrm2(x), x)
+        >>> print(normalise(np.array([3.0, 4.0])))
+        [0.6 0.8]
     """
     if not callable(function):
         raise ArgumentError(f"jit: {function!r} cannot be called, but a function is needed")

@@ -1,4 +1,10 @@
-"""The CTC loss, the LSTM and activations, on float32 and float64 arrays of the host or a GPU."""
+"""The CTC loss, the LSTM and activations, on float32 and float64 arrays of the host or a GPU.
+
+The examples take these imports for granted:
+
+    >>> import numpy as np
+    >>> from blasfacade import nn
+"""
 
 from blasfacade.nn._activations import (
     drop_frames,

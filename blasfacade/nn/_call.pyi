@@ -1,15 +1,17 @@
-from typing import Any, final
+from typing import Any, TypeVar, final
 
 from numpy.typing import NDArray
 from typing_extensions import disjoint_base
+
+_Out = TypeVar("_Out")
 
 @disjoint_base
 class RealCall: ...
 
 @final
 class WalkCall(RealCall):
-    def each_element(self, op: str, name: str, x: object, out: object) -> Any: ...
-    def each_frame(self, op: str, x: object, axis: int, out: object) -> Any: ...
+    def each_element(self, op: str, name: str, x: object, out: _Out | None) -> _Out: ...
+    def each_frame(self, op: str, x: object, axis: int, out: _Out | None) -> _Out: ...
     def sequence_error(
         self,
         labels: object,

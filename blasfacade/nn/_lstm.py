@@ -1,19 +1,35 @@
 """The LSTM layer, and the checks of its parts."""
 
+from __future__ import annotations
+
 import math
 from collections import Counter
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from blasfacade._call.call import routine
 from blasfacade._errors import ArgumentError, DTypeError, ShapeError
-from blasfacade._types import Array
+from blasfacade._types import Array, First, New
 from blasfacade.nn._call import LstmCall, choice, number
 
 ACTIVATIONS = ("tanh", "relu", "relu6", "sigmoid", "none")  # in the order of native/jobs.h
 
 
 class Gate(NamedTuple):
-    """`weights` is cells x inputs, `recurrent` is cells x outputs, and the rest are vectors."""
+    """The weights of one gate of an `LSTM`. Given the cells s, it computes
+
+        norm(x transpose(weights) + h transpose(recurrent) + peephole s) + bias
+
+    Args:
+        weights: (cells, inputs).
+        recurrent: (cells, outputs).
+        bias: (cells,).
+        peephole: (cells,), or None. It goes on all gates but `cell`, or on none.
+        norm: (cells,), the factors of layer norm, or None. It goes on all gates or on none.
+
+    Example:
+        >>> nn.Gate(np.ones((4, 3)), np.ones((4, 4)), np.zeros(4)).peephole is None
+        True
+    """
 
     weights: Array
     recurrent: Array
@@ -38,9 +54,26 @@ class Design(NamedTuple):
 class LSTM:
     """One layer, with its own copy of the weights, in their library and on their device.
 
-    Without `input`, the input gate is one minus the forget gate (CIFG). Peepholes go on all gates
-    but `cell`, or on none; layer norm goes on all or none. `projection` is outputs x cells. A clip
-    of None or 0 is off.
+        c = sigmoid(forget) c + sigmoid(input) activation(cell)
+        h = projection (sigmoid(output) activation(c)) + projection_bias
+
+    Args:
+        forget: a `Gate`, of float32 or float64 arrays like all the others.
+        cell: a `Gate`.
+        output: a `Gate`. Its peephole sees the new c.
+        input: a `Gate`, or None for one minus the forget gate (CIFG).
+        projection: (outputs, cells), or None for as many outputs as cells.
+        projection_bias: (outputs,), or None. It needs a projection.
+        activation: "tanh", "relu", "relu6", "sigmoid" or "none".
+        cell_clip: a bound on |c|. None or 0 is off.
+        projection_clip: a bound on |h| after a projection. None or 0 is off.
+
+    Example:
+        >>> gate = nn.Gate(np.ones((4, 3)), np.ones((4, 4)), np.zeros(4))
+        >>> layer = nn.LSTM(forget=gate, cell=gate, output=gate)
+        >>> hs, (h, c) = layer(np.ones((10, 2, 3)))  # 10 steps of 2 samples
+        >>> hs.shape
+        (10, 2, 4)
     """
 
     @routine
@@ -80,15 +113,45 @@ class LSTM:
         self._design = Design(*sizes, len(gates), *settings, offsets)
 
     @routine
-    def step(self, x: Array, state: tuple[Array, Array] | None = None) -> tuple[Any, Any]:
-        """The new state (h, c) after x, which is batch x inputs. No state means zeros."""
+    def step(self, x: First[New], state: tuple[Array, Array] | None = None) -> tuple[New, New]:
+        """Advance the layer by one step.
+
+        Args:
+            x: (batch, inputs).
+            state: (h, c), of shapes (batch, outputs) and (batch, cells); or None for zeros.
+
+        Returns:
+            The next state (h, c), as new arrays. Nothing is written.
+
+        Example:
+            >>> gate = nn.Gate(np.ones((4, 3)), np.ones((4, 4)), np.zeros(4))
+            >>> layer = nn.LSTM(forget=gate, cell=gate, output=gate)
+            >>> h, c = layer.step(np.ones((2, 3)))
+            >>> h.shape
+            (2, 4)
+        """
         return LstmCall().run(self._design, self._weights, x, state, False)[1]
 
     @routine
     def __call__(
-        self, xs: Array, state: tuple[Array, Array] | None = None
-    ) -> tuple[Any, tuple[Any, Any]]:
-        """Each step's h, and the last state (h, c), for xs of shape (steps, batch, inputs)."""
+        self, xs: First[New], state: tuple[Array, Array] | None = None
+    ) -> tuple[New, tuple[New, New]]:
+        """Run the layer over a sequence.
+
+        Args:
+            xs: (steps, batch, inputs).
+            state: as for `step`.
+
+        Returns:
+            New arrays: each step's h as (steps, batch, outputs), and the last state (h, c).
+
+        Example:
+            >>> gate = nn.Gate(np.ones((4, 3)), np.ones((4, 4)), np.zeros(4))
+            >>> layer = nn.LSTM(forget=gate, cell=gate, output=gate)
+            >>> hs, (h, c) = layer(np.ones((10, 2, 3)))
+            >>> np.array_equal(hs[-1], h)
+            True
+        """
         return LstmCall().run(self._design, self._weights, xs, state, True)
 
     # Errors begin with this name.
