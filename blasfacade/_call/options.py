@@ -44,6 +44,7 @@ def options(
     *,
     allow_copies: bool | EllipsisType = ...,
     offload: int | None | EllipsisType = ...,
+    tf32: bool | EllipsisType = ...,
     vendor_only: bool | EllipsisType = ...,
 ) -> Iterator[None]:
     """Set options for a `with` block, in this thread or task. Those not given are inherited.
@@ -51,6 +52,8 @@ def options(
     Args:
         allow_copies: True at first. False turns the staging of an operand into an `ArgumentError`.
         offload: None at first, for the CPU. A GPU's number computes on host arrays there.
+        tf32: False at first. True lets cuBLAS round float32 and complex64 inputs to 11 bits in
+            level 3.
         vendor_only: False at first. True skips the package's own kernels wherever the vendor's
             BLAS will do.
 
@@ -66,6 +69,7 @@ def options(
     given = [
         ("allow_copies", allow_copies, _switch),
         ("offload", offload, _gpu_number),
+        ("tf32", tf32, _switch),
         ("vendor_only", vendor_only, _switch),
     ]
     changes = {name: read(name, value) for name, value, read in given if value is not ...}
