@@ -4,7 +4,16 @@ A routine that can make its output is declared as `(a: First[New], y: Result | N
 `Result` is the type of `y`. Without `y` it defaults to `New`, an array of the library of `a`.
 """
 
-from typing import TYPE_CHECKING, Any, Literal, Protocol, SupportsComplex, SupportsFloat, TypeAlias
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Literal,
+    Protocol,
+    SupportsComplex,
+    SupportsFloat,
+    SupportsIndex,
+    TypeAlias,
+)
 
 import numpy as np
 
@@ -71,6 +80,7 @@ Result = TypeVar("Result", bound=Array, default=New)
 # Whether a reduction gives a NumPy scalar or a 0-d array depends on the device, not on a type.
 Total = TypeVar("Total", bound=Array, default=Any)
 
+Integer: TypeAlias = SupportsIndex
 Scalar: TypeAlias = complex | SupportsFloat | SupportsComplex | Array
 DType: TypeAlias = str | type[float | complex | np.inexact] | np.dtype[Any] | TorchDType
 

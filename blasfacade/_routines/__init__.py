@@ -11,7 +11,7 @@ Declaration = TypeVar("Declaration", bound=Callable[..., Any])
 Signature = TypeVar("Signature")
 
 ARRAYS = "    The arrays have one device and one dtype"
-HALVES = "\n    They may also be float16 or bfloat16, which are computed in float32."
+HALVES = "\n    They may also be float16 or bfloat16, and then {} float32."
 DTYPE_OF = {"s": "float32", "d": "float64", "c": "complex64", "z": "complex128"}
 
 
@@ -29,7 +29,8 @@ def blas(body: str, **variant: Any) -> Callable[[Declaration], Declaration]:
         dtypes = f"{ARRAYS}: {variant['dtype']}."
     elif "for_complex" in variant:
         dtypes = f"{ARRAYS}: float32 or float64."
-    dtypes += HALVES * variant.get("halves", False)
+    if "halves" in variant:
+        dtypes += HALVES.format("the result is" if body in ("dot", "norm") else "the work is in")
     if "for_complex" in variant:
         dtypes += f"\n    For complex arrays use {variant['for_complex']}."
 

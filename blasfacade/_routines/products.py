@@ -16,6 +16,7 @@ from blasfacade._types import (
     Diag,
     DType,
     First,
+    Integer,
     New,
     Output,
     Result,
@@ -92,9 +93,9 @@ def gbmv(
     alpha: Scalar = 1,
     beta: Scalar = 0,
     *,
-    kl: int,
-    ku: int,
-    m: int | None = None,
+    kl: Integer,
+    ku: Integer,
+    m: Integer | None = None,
     trans: Trans = "N",
 ) -> Result:
     """y = alpha op(A) x + beta y, for an m x n band matrix A.

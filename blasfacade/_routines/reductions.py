@@ -21,7 +21,7 @@ from typing import Any
 
 from blasfacade._routines import blas, seen_as
 from blasfacade._routines.signatures import Dot, Norm, Search
-from blasfacade._types import Array, DType, Scalar, Total
+from blasfacade._types import Array, DType, Integer, Scalar, Total
 
 
 @seen_as(Dot)
@@ -31,7 +31,7 @@ def dot(
     y: Array,
     *,
     out: Array | None = None,
-    axis: int | None = None,
+    axis: Integer | None = None,
     dtype: DType | None = None,
 ) -> Any:
     """The sum of x y.
@@ -50,7 +50,7 @@ def dotu(
     y: Array,
     *,
     out: Array | None = None,
-    axis: int | None = None,
+    axis: Integer | None = None,
     dtype: DType | None = None,
 ) -> Any:
     """The sum of x y, with neither conjugated.
@@ -69,7 +69,7 @@ def dotc(
     y: Array,
     *,
     out: Array | None = None,
-    axis: int | None = None,
+    axis: Integer | None = None,
     dtype: DType | None = None,
 ) -> Any:
     """The sum of conj(x) y.
@@ -109,7 +109,7 @@ def sdsdot(sb: Scalar, x: Array, y: Array, *, out: Total | None = None) -> Total
 @seen_as(Norm)
 @blas("norm", op="nrm2", halves=True)
 def nrm2(
-    x: Array, *, out: Array | None = None, axis: int | None = None, dtype: DType | None = None
+    x: Array, *, out: Array | None = None, axis: Integer | None = None, dtype: DType | None = None
 ) -> Any:
     """The Euclidean norm sqrt(sum(|x|^2)), with no needless overflow or underflow. It is real.
 
@@ -125,7 +125,7 @@ def nrm2(
 @seen_as(Norm)
 @blas("norm", op="asum", halves=True)
 def asum(
-    x: Array, *, out: Array | None = None, axis: int | None = None, dtype: DType | None = None
+    x: Array, *, out: Array | None = None, axis: Integer | None = None, dtype: DType | None = None
 ) -> Any:
     """The sum of |re| + |im| over x. It is real.
 
@@ -138,7 +138,7 @@ def asum(
 @seen_as(Search)
 @blas("search", op="iamax", halves=True)
 def iamax(
-    x: Array, *, out: Array | None = None, axis: int | None = None, dtype: DType | None = None
+    x: Array, *, out: Array | None = None, axis: Integer | None = None, dtype: DType | None = None
 ) -> Any:
     """The index, from 0, of a vector's first NaN, else of its first largest |re| + |im|.
 
@@ -157,7 +157,7 @@ def iamax(
 @seen_as(Search)
 @blas("search", op="iamin", halves=True)
 def iamin(
-    x: Array, *, out: Array | None = None, axis: int | None = None, dtype: DType | None = None
+    x: Array, *, out: Array | None = None, axis: Integer | None = None, dtype: DType | None = None
 ) -> Any:
     """The index, from 0, of a vector's first NaN, else of its first smallest |re| + |im|.
 

@@ -10,7 +10,18 @@ from typing import Protocol, TypeAlias, TypeVar, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from blasfacade._types import Array, DType, First, New, Output, Result, Scalar, Total, Trans
+from blasfacade._types import (
+    Array,
+    DType,
+    First,
+    Integer,
+    New,
+    Output,
+    Result,
+    Scalar,
+    Total,
+    Trans,
+)
 
 Sum = TypeVar("Sum", bound=np.float32 | np.float64 | np.complex64 | np.complex128)
 Single: TypeAlias = NDArray[np.float32 | np.complex64]
@@ -25,11 +36,11 @@ class Dot(Protocol):
     @overload
     def __call__(self, x: NDArray[Sum], y: Array) -> Sum: ...
     @overload
-    def __call__(self, x: First[New], y: Array, *, out: Result | None = None, axis: int,
+    def __call__(self, x: First[New], y: Array, *, out: Result | None = None, axis: Integer,
                  dtype: DType | None = None) -> Result: ...
     @overload
-    def __call__(self, x: Array, y: Array, *, out: Total | None = None, axis: int | None = None,
-                 dtype: DType | None = None) -> Total: ...
+    def __call__(self, x: Array, y: Array, *, out: Total | None = None,
+                 axis: Integer | None = None, dtype: DType | None = None) -> Total: ...
 
 
 class TypedDot(Protocol):
@@ -39,10 +50,10 @@ class TypedDot(Protocol):
     def __call__(self, x: NDArray[Sum], y: Array) -> Sum: ...
     @overload
     def __call__(self, x: First[New], y: Array, *, out: Result | None = None,
-                 axis: int) -> Result: ...
+                 axis: Integer) -> Result: ...
     @overload
     def __call__(self, x: Array, y: Array, *, out: Total | None = None,
-                 axis: int | None = None) -> Total: ...
+                 axis: Integer | None = None) -> Total: ...
 
 
 class Norm(Protocol):
@@ -53,10 +64,10 @@ class Norm(Protocol):
     @overload
     def __call__(self, x: Single) -> np.float32: ...
     @overload
-    def __call__(self, x: First[New], *, out: Result | None = None, axis: int,
+    def __call__(self, x: First[New], *, out: Result | None = None, axis: Integer,
                  dtype: DType | None = None) -> Result: ...
     @overload
-    def __call__(self, x: Array, *, out: Total | None = None, axis: int | None = None,
+    def __call__(self, x: Array, *, out: Total | None = None, axis: Integer | None = None,
                  dtype: DType | None = None) -> Total: ...
 
 
@@ -68,9 +79,10 @@ class TypedNorm(Protocol):
     @overload
     def __call__(self, x: Single) -> np.float32: ...
     @overload
-    def __call__(self, x: First[New], *, out: Result | None = None, axis: int) -> Result: ...
+    def __call__(self, x: First[New], *, out: Result | None = None, axis: Integer) -> Result: ...
     @overload
-    def __call__(self, x: Array, *, out: Total | None = None, axis: int | None = None) -> Total: ...
+    def __call__(self, x: Array, *, out: Total | None = None,
+                 axis: Integer | None = None) -> Total: ...
 
 
 class Search(Protocol):
@@ -80,7 +92,7 @@ class Search(Protocol):
     def __call__(self, x: Array, *, out: None = None, axis: None = None,
                  dtype: DType | None = None) -> int: ...
     @overload
-    def __call__(self, x: First[New], *, out: Result | None = None, axis: int | None = None,
+    def __call__(self, x: First[New], *, out: Result | None = None, axis: Integer | None = None,
                  dtype: DType | None = None) -> Result: ...
 
 
@@ -91,7 +103,7 @@ class TypedSearch(Protocol):
     def __call__(self, x: Array, *, out: None = None, axis: None = None) -> int: ...
     @overload
     def __call__(self, x: First[New], *, out: Result | None = None,
-                 axis: int | None = None) -> Result: ...
+                 axis: Integer | None = None) -> Result: ...
 
 
 class TypedAxpy(Protocol):

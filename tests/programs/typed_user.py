@@ -35,6 +35,8 @@ def outputs_keep_their_type(a: Reals, x: Reals, y: Singles, gpu: DeviceArray) ->
     assert_type(bf.copy(Exported(), memoryview(b"")), memoryview)
     assert_type(bf.dot(x, x, out=y), Singles)
     assert_type(bf.idamax(a, axis=0, out=gpu), DeviceArray)
+    assert_type(bf.gbmv(a, x, x, kl=np.argmax(x), ku=1), Reals)
+    assert_type(bf.nrm2(a, axis=np.argmin(a.shape), out=x), Reals)
     assert_type(nn.tanh(x, out=y), Singles)
 
 
@@ -51,6 +53,12 @@ def new_outputs_are_of_the_first_library(a: Reals, x: Singles, gpu: DeviceArray)
     assert_type(bf.gemv(Exported(), x), Any)
     assert_type(bf.ger(array.array("d"), memoryview(b"")), Any)
     return bf.gemv(a, bf.gemv(a, x) + nn.exp(x))
+
+
+def halves_are_not_promised_their_own_dtype(h: NDArray[np.float16]) -> None:
+    assert_type(bf.scal(2, h), NDArray[np.float16])
+    assert_type(bf.dot(h, h), Any)
+    assert_type(bf.nrm2(h), Any)
 
 
 def reductions_are_numbers(x: Reals, y: Singles, z: Complexes, gpu: DeviceArray) -> float:
