@@ -111,7 +111,7 @@ cdef void start_conversion(Job *copy, Job *source, Job *target, int role) noexce
 
 
 cdef void halve_role(Job *part, Job *job, int role, bint second) noexcept:
-    """Of a product or an update, across the longer side of that role's view."""
+    """Of a product or an update, across one side of that role's view."""
     cdef View views[VIEW_ROLES]
     cdef int each, axis
     for each in range(VIEW_ROLES):
@@ -123,7 +123,11 @@ cdef void halve_role(Job *part, Job *job, int role, bint second) noexcept:
     cdef Index starts[3]
     sizes[:], starts[:] = [views[0].rows, views[0].cols, views[1].cols], [0, 0, 0]
     cdef int down = 2 if role == SECOND_INPUT else 0, across = 2 if role == FIRST_INPUT else 1
-    cdef int side = down if sizes[down] > sizes[across] else across
+    # A block that is used only a few times keeps its lines long, since memory bounds the work.
+    cdef int side = down if lies_by_rows(&views[role]) else across
+    cdef Index uses = sizes[3 - down - across]
+    if sizes[side] <= 8 * max(uses, 4):
+        side = down if sizes[down] > sizes[across] else across
     cdef Index first = ceil_div(sizes[side] // 2, 16) * 16  # which keeps the alignment
     starts[side], sizes[side] = second * first, sizes[side] - first if second else first
 

@@ -140,6 +140,13 @@ static int has_lines_side_by_side(const Job *job) {
     return job->reduction.op <= IAMIN && stride < magnitude(x->row_step) * item_size(x->dtype);
 }
 
+int has_small_items(const Job *job) {
+    const View *x = &job->reduction.x;
+    if (fits_lanes(job)) return 1;
+    return job->kind == REDUCTION && job->reduction.op <= IAMIN && x->rows * x->cols < LARGE_ITEM &&
+           !has_lines_side_by_side(job);
+}
+
 static int is_elementwise(const Map *job) {
     if (job->op == RESCALE && (job->triangle != FULL || job->real_diagonal)) return 0;
     return job->z.rows * job->z.cols < LARGE_ITEM;

@@ -13,6 +13,8 @@ Cpu describe_cpu(void);
 /* batches.c. The second also takes systems and assignments that have no batch. */
 void route_batch(const Job *job, int vendor_only, Route *route);
 int run_batch(const Job *job, int vendor_only, const Route *route);
+/* Whether a mixed batch is converted in bulk, rather than item by item. */
+int has_small_items(const Job *job);
 
 /* scipy.c. The first two must be filled in before any job. */
 extern void *scipy_functions[FAMILIES][BLAS_DTYPES];

@@ -46,19 +46,36 @@ static APART int run_as_one(const Job *job) {
     return as_one_product(job, &whole), run_on_cpu(&whole, 0, &(Route){OWN});
 }
 
-/* The bytes of a block. Those for gemm must be worth its copies into panels, and the others should
-   stay in the second-level cache. */
-enum { GEMM_ROOM = 2 << 20, ITEMS_ROOM = 256 << 10 };
+/* The bytes of a converted block. Those for a large gemm must be worth its copies into panels, and
+   the others should stay in the second-level caches. */
+enum { MOST_ROOM = 2 << 20, ROOM_PER_THREAD = 256 << 10 };
+
+/* So many passes over a large matrix take less time than converting it. */
+enum { FEW_VECTORS = 4 };
+
+static int is_bound_by_memory(const Job *job) {
+    const View *y = &job->product.y;
+    if (job->kind != PRODUCT) return 1;
+    return least(least(y->rows, y->cols), job->product.x.rows) <= MAX_SKINNY;
+}
+
+static int has_mixed_loops(const Job *job) {
+    const View *y = &job->product.y;
+    if (job->batch.axes && has_small_items(job)) return 0;
+    if (!is_level3(job)) return 1;
+    return job->kind == PRODUCT && least(y->rows, y->cols) <= FEW_VECTORS &&
+           least(most(y->rows, y->cols), job->product.x.rows) > MAX_SKINNY;
+}
 
 /* SciPy has no mixed routines. A replay cannot convert, so only shapes and strides may count. */
 static APART void route_mixed(const Job *job, Route *route) {
-    enum { FEW_VECTORS = 3 };
-    const Batch *batch = &job->batch;
     Job whole;
+    int is_one = items_in(&job->batch) > FEW_VECTORS && as_one_product(job, &whole);
     route->takes_batch = 0;
-    if (batch->axes && fits_lanes(job)) route->way = CONVERT, route->room = ITEMS_ROOM;
-    else if (is_level3(job) || (items_in(batch) > FEW_VECTORS && as_one_product(job, &whole)))
-        route->way = CONVERT, route->room = GEMM_ROOM;
+    if (!is_one && has_mixed_loops(job)) return;
+    route->way = CONVERT, route->room = MOST_ROOM;
+    if (is_bound_by_memory(is_one ? &whole : job))
+        route->room = least(processors * ROOM_PER_THREAD, MOST_ROOM);
 }
 
 void route_on_cpu(const Job *job, int vendor_only, Route *route) {

@@ -2,13 +2,14 @@
    operand is contiguous or is copied to be so: the vectors are long however short the last axis. */
 #include "mixed.h"
 
-enum { BLOCK = 256, MAX_ELEMENT = 16, LINE_BYTES = BLOCK * MAX_ELEMENT };
+enum { BLOCK = 256, MAX_ELEMENT = 16, LINE_BYTES = 2 * BLOCK * MAX_ELEMENT };
 /* A block that needs no copies can be longer, and one that is only converted can fill a line. */
 enum { LONG_BLOCK = 1 << 13 };
 
 typedef struct {
     Map map;
-    Batch outer;       /* of the blocks. Its last axis is the one that they cut */
+    Batch outer;       /* of the blocks */
+    int cut;           /* the axis that they cut */
     char *data[ROLES]; /* null for a role that is not used */
     Index inner, slices, cut_length; /* a block is `slices` of `inner` elements, or what is left */
     int dtypes[ROLES], is_contiguous[ROLES], has_factors;
@@ -45,7 +46,7 @@ static void move_block(const Blocks *all, int role, char *data, char *line, int 
 }
 
 static Index length_at(const Blocks *all, const Cursor *at) {
-    Index left = all->cut_length - at->index[all->outer.axes - 1] * all->slices;
+    Index left = all->cut_length - at->index[all->cut] * all->slices;
     return all->inner * least(all->slices, left);
 }
 
@@ -69,7 +70,8 @@ static void move_blocks(void *context, int rank, Index first, Index end) {
 
 static void map_blocks(void *context, int rank, Index first, Index end) {
     const Blocks *all = context;
-    const Loops *loops = loops_for_batches(all->map.dtype);
+    const int is_long = all->inner * all->slices > BLOCK && !all->has_factors;
+    const Loops *loops = (is_long ? widest_loops : loops_for_batches)(all->map.dtype);
     _Alignas(CACHE_LINE) char lines[ROLES][LINE_BYTES];
     char *copied[ROLES] = {0}, *data[ROLES];
     Index counts[ROLES] = {0};
@@ -97,7 +99,8 @@ static void map_blocks(void *context, int rank, Index first, Index end) {
         }
         (all->has_factors ? loops->map_with_factors : loops->map)(&map);
         for (int role = 0; role <= written; role++)
-            if (!is_line(all, role)) move_block(all, role, data[role], lines[role], map.dtype, n, 1);
+            if (!is_line(all, role))
+                move_block(all, role, data[role], lines[role], map.dtype, n, 1);
     }
 }
 
@@ -128,19 +131,36 @@ static void list_axes(Batch *to, const Job *job) {
     if (!to->axes) add_axis(to, 1);
 }
 
-/* Lists the elements of a block, which takes in the axes from `cut` on. */
+/* Whether a block, which takes in the axes from `cut` on, is contiguous. If not, this lists its
+   elements. */
 static int list_offsets(Index *offsets, const Blocks *all, int cut, int role) {
-    Index n = 1, size = item_size(all->dtypes[role]);
+    Index n = 1, listed = 1, size = item_size(all->dtypes[role]);
     int is_contiguous = 1;
     offsets[0] = 0;
     for (int axis = all->outer.axes - 1; axis >= cut; axis--) {
         Index length = axis == cut ? all->slices : all->outer.shape[axis];
         Index stride = all->outer.strides[role][axis];
         is_contiguous &= length == 1 || stride == n * size;
-        for (Index k = n; k < n * length; k++) offsets[k] = offsets[k - n] + stride;
+        for (; !is_contiguous && listed < n * length; listed++)
+            offsets[listed] = listed < n ? listed * size : offsets[listed - n] + stride;
         n *= length;
     }
     return is_contiguous;
+}
+
+/* If x lies across the blocks, those that share its cache lines follow each other. */
+static void order_blocks(Blocks *all) {
+    Batch *outer = &all->outer;
+    const Index *strides = outer->strides[FIRST_INPUT], cut = all->cut;
+    if (!cut || !all->data[FIRST_INPUT] || all->is_contiguous[FIRST_INPUT]) return;
+    if (!strides[cut - 1] || magnitude(strides[cut - 1]) >= CACHE_LINE) return;
+    const Batch given = *outer;
+    for (int to = cut - 1, from = cut; to <= cut; to++, from--) {
+        outer->shape[to] = given.shape[from];
+        for (int role = 0; role < ROLES; role++)
+            outer->strides[role][to] = given.strides[role][from];
+    }
+    all->cut--;
 }
 
 void map_in_blocks(const Job *job) {
@@ -178,7 +198,9 @@ void map_in_blocks(const Job *job) {
     if (is_contiguous && all.slices > 1) all.slices = least(longest / all.inner, all.cut_length);
     outer->axes = cut + 1, outer->shape[cut] = ceil_div(all.cut_length, all.slices);
     for (int role = 0; role < ROLES; role++) outer->strides[role][cut] *= all.slices;
+    all.cut = cut, order_blocks(&all);
     Index blocks = items_in(outer), bytes = all.inner * all.slices * size;
     int only_moves = (op == COPY || op == SWAP) && is_mixed_map(map) && !map->x.conj;
-    share_units(only_moves ? move_blocks : map_blocks, &all, blocks, bytes, threads_for(blocks, bytes));
+    Share *share = only_moves ? move_blocks : map_blocks;
+    share_units(share, &all, blocks, bytes, threads_for(blocks, bytes));
 }

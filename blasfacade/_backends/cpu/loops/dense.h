@@ -70,13 +70,6 @@ INLINE Index reach(Cells a, Index i, Index length, Index next) {
     return i + ahead < length ? ahead : next + least(ahead, length) - length;
 }
 
-INLINE int packs_in_line(Cells a) { return LINE_PACKS * sizeof(Number) / item_size(a.dtype); }
-
-/* As `ask_ahead`. */
-INLINE void ask_for_cells(Cells from, int k, Index ahead) {
-    if (PACK_BYTES >= 32 && k % packs_in_line(from) == 0) prefetch_cells(from, ahead);
-}
-
 /* sums = `rows` contiguous rows of A, at most ROWS_AT_ONCE, times a contiguous x. Few long rows
    get several sums each, to hide latency. */
 INLINE void row_products(Number *sums, const Product *job, Cells a, const Number *x, int rows,
@@ -101,8 +94,8 @@ INLINE void row_products(Number *sums, const Product *job, Cells a, const Number
         if (is_complex(a.dtype)) UNROLLED(i, rows) partial[i] = uncross(partial[i]);
     }
     IN_PIECES(j, cols - done, WIDTH, Split factors = split_for(a, load(x + done + j, count));
-              UNROLLED(i, rows) partial[i] =
-                  add_product(partial[i], stream_cells(cells_from(a, i, done + j), count), factors));
+              UNROLLED(i, rows) partial[i] = add_product(
+                  partial[i], stream_cells(cells_from(a, i, done + j), count), factors));
     Pack packs[8];
     UNROLLED(i, ROWS_AT_ONCE) packs[i] = i < rows ? settle_for(a, partial[i], job) : spread(0);
     store(sums, rows, add_across_each(packs, ROWS_AT_ONCE));

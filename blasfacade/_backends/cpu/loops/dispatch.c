@@ -224,9 +224,17 @@ int run_product(const Product *job) {
 }
 
 int run_mixed_product(const Product *job) {
-    if (repays_threads(&job->a.cells, job->dtype, LARGE_READ))
-        return large_product(&MIXED_LOOPS, job);
-    return MIXED_LOOPS.dense_product(job), 0;
+    const int is_wide = job->y.cols > job->y.rows;
+    const View x = is_wide ? transposed(job->a.cells) : job->x;
+    const View y = is_wide ? transposed(job->y) : job->y;
+    Product one = *job;
+    if (is_wide) one.a = general_matrix(transposed(job->x));
+    for (Index j = 0; j < y.cols; j++) {
+        one.x = block_of(x, 0, j, x.rows, 1), one.y = block_of(y, 0, j, y.rows, 1);
+        if (!repays_threads(&one.a.cells, one.dtype, LARGE_READ)) MIXED_LOOPS.dense_product(&one);
+        else if (large_product(&MIXED_LOOPS, &one)) return -1;
+    }
+    return 0;
 }
 
 void run_mixed_update(const Update *job) {

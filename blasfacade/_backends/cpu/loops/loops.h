@@ -13,7 +13,7 @@ void run_transfer(const Transfer *job);
 int run_product(const Product *job);
 int run_update(const Update *job);
 
-/* Of those four, only the first two take mixed jobs. */
+/* Mixed jobs on general matrices. A product goes a vector at a time, along its shorter side. */
 int run_mixed_product(const Product *job);
 void run_mixed_update(const Update *job);
 

@@ -11,8 +11,8 @@ typedef struct { _Alignas(CACHE_LINE) char bytes[BLOCK_BYTES]; } Space;
             __VA_ARGS__;                                                                           \
         }
 
-/* Short tiles keep several streams going, and memory busy while the plain loops work. */
-enum { TILE_BYTES = 4096, CROSSED_ROWS = 64 };
+/* A tile of each operand fits the first-level cache, beside what it is converted from. */
+enum { TILE_BYTES = BLOCK_BYTES / 2, CROSSED_ROWS = 64 };
 
 /* Calls `take` with each tile as a plain job, and the row at which it starts. */
 typedef void Take(void *context, const Loops *loops, const Reduction *tile, Index top);
@@ -21,9 +21,9 @@ HOT void in_tiles(const Reduction *job, Take *take, void *context) {
     Space x, y;
     Reduction tile = *job;
     const int dtype = job->dtype, is_crossed = job->op == DOT && lies_across(&job->y);
-    const Index room = (is_crossed ? BLOCK_BYTES : TILE_BYTES) >> size_shift(dtype);
-    const Index height = least(job->x.rows, is_crossed ? CROSSED_ROWS : room), width = room / height;
-    EACH_TILE(job->x, height, width,
+    const Index room = (job->op == DOT ? TILE_BYTES : BLOCK_BYTES) >> size_shift(dtype);
+    const Index height = least(job->x.rows, is_crossed ? CROSSED_ROWS : room);
+    EACH_TILE(job->x, height, room / height,
               tile.x = tile.y = converted(block_of(job->x, top, left, rows, cols), dtype, &x);
               if (job->op == DOT)
                   tile.y = converted(block_of(job->y, top, left, rows, cols), dtype, &y);

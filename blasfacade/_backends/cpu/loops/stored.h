@@ -1,7 +1,7 @@
 /* Packs of elements that are stored in a narrower dtype than the loops compute in. */
 #pragma once
 
-#include "pack.h"
+#include "tiles.h"
 
 #define OWN_REAL (REAL_BYTES == 4 ? FLOAT32 : FLOAT64)
 #define OWN_DTYPE (PARTS == 1 ? OWN_REAL : REAL_BYTES == 4 ? COMPLEX64 : COMPLEX128)
@@ -38,8 +38,15 @@ INLINE Shorts to_halves(Floats floats, int dtype) {
     Unsigned bits = (Unsigned)floats;
     Shorts halves;
     if (dtype == BFLOAT16) {
-        bits = WHERE(floats != floats, bits | 1 << 22, bits + 0x7fff + (bits >> 16 & 1));
-        return __builtin_convertvector(bits >> 16, Shorts);
+        bits = ((bits + 0x7fff + (bits >> 16 & 1)) | (Unsigned)(floats != floats)) >> 16;
+#if PACK_BYTES == 64 /* GCC would take twice the steps */
+        __asm__("vpmovdw %1, %0" : "=v"(halves) : "v"(bits));
+#elif PACK_BYTES == 32
+        __asm__("vextracti128 $1, %1, %0; vpackusdw %0, %x1, %0" : "=&x"(halves) : "x"(bits));
+#else
+        halves = __builtin_convertvector(bits, Shorts);
+#endif
+        return halves;
     }
 #if PACK_BYTES > 16
     __asm__("vcvtps2ph $0, %1, %0" : "=v"(halves) : "v"(floats));
@@ -98,6 +105,13 @@ INLINE void prefetch_cells(Cells from, Index ahead) {
     __builtin_prefetch((const void *)((uintptr_t)from.data + ahead * item_size(from.dtype)));
 }
 
+INLINE int packs_in_line(Cells a) { return LINE_PACKS * sizeof(Number) / item_size(a.dtype); }
+
+/* As `ask_ahead`. */
+INLINE void ask_for_cells(Cells from, int k, Index ahead) {
+    if (PACK_BYTES >= 32 && k % packs_in_line(from) == 0) prefetch_cells(from, ahead);
+}
+
 /* As `stream`. */
 INLINE Pack stream_cells(Cells source, int count) {
     const Index size = item_size(source.dtype);
@@ -131,11 +145,11 @@ enum { CONVERT_AHEAD_BYTES = 4096 };
 
 INLINE void convert_as(Number *numbers, Cells line, Index n, int narrows) {
     const Mask real_parts = ~(Mask){EACH_LANE(IF_ODD, -1)};
-    IN_PIECES(i, n, WIDTH, Cells at = cells_from(line, i, 0);
-              if (count == WIDTH) prefetch_cells(at, CONVERT_AHEAD_BYTES / item_size(at.dtype));
-              if (narrows) store_cells(at, count, load(numbers + i, count));
-              else if (PARTS == 1) store(numbers + i, count, load_cells(at, count));
-              else store(numbers + i, count, keep(load_cells(at, count), real_parts)));
+    IN_BUNCHES(i, k, n, 4, WIDTH, Cells at = cells_from(line, i, 0);
+               if (count == WIDTH) ask_for_cells(at, k, CONVERT_AHEAD_BYTES / item_size(at.dtype));
+               if (narrows) store_cells(at, count, load(numbers + i, count));
+               else if (PARTS == 1) store(numbers + i, count, load_cells(at, count));
+               else store(numbers + i, count, keep(load_cells(at, count), real_parts)));
 }
 
 /* Complex loops only widen their own reals. */
