@@ -136,6 +136,17 @@ FIGURES = {
         Figure("`trsv`, n = 8000", "^largest"),
         *PACKED_AND_BAND_SOLVES,
     ),
+    "cpu-mixed": (
+        Figure("`gemv`, 16-bit, square or a language model's", r"^gemv (square|layer) b?float16"),
+        Figure("`gemv`, 16-bit, skinny", "^gemv skinny b?float16"),
+        Figure("`gemv`, float32 matrix with float64 vectors", "^gemv.* with float64"),
+        Figure("`gemv`, real matrix with complex vectors", "^gemv.* with complex"),
+        Figure("every `gemv`, against PyTorch", "^gemv", ("PyTorch",)),
+        Figure("the same without bfloat16, against NumPy", r"^gemv \w+ float", ("NumPy",)),
+        Figure("`ger`, `axpy`, `dot`, `nrm2`", "^(ger|axpy|dot|nrm2)"),
+        Figure("`copy` between dtypes", "^copy"),
+        Figure("batches of `gemm`, orders 4 and 16", "^batch"),
+    ),
     "cpu-traps": TRAPS,
     "cpu-programs": (
         Figure("unblocked LU, n = 64 and 1000", "^LU"),

@@ -24,6 +24,7 @@ SUITES = {
     "cpu-batches": "cpu.batches:SUITE",
     "cpu-skinny": "skinny:CPU",
     "cpu-solves": "solves:CPU",
+    "cpu-mixed": "cpu.mixed:SUITE",
     "cpu-traps": "traps:CPU",
     "cpu-programs": "cpu.programs:SUITE",
     "cpu-jitcost": "jit.costs:CPU",
