@@ -2,10 +2,12 @@
 
 # fmt: off
 # isort: off
+import contextlib as _contextlib
+
 from blasfacade._call.call import typed as _typed
 from blasfacade._call.monitor import Status, monitor
 from blasfacade._call.options import options
-from blasfacade._config import show_config
+from blasfacade._config import VERSION as _VERSION, show_config
 from blasfacade._errors import (
     ArgumentError, BackendError, BlasError, DeviceError, DTypeError, ShapeError,
 )
@@ -28,6 +30,11 @@ from blasfacade._routines.systems import getrf, getrs, potrf, potrs, solve
 from blasfacade._routines.updates import (
     ger, gerc, geru, her, her2, hpr, hpr2, spr, spr2, syr, syr2,
 )
+
+with _contextlib.suppress(ImportError):  # threadpoolctl is optional
+    from blasfacade import _threadpool  # noqa: F401
+
+__version__ = _VERSION
 
 sscal, dscal, cscal, zscal, csscal, zdscal = _typed(scal, "s d c z cs zd")
 saxpy, daxpy, caxpy, zaxpy = _typed(axpy, "s d c z")

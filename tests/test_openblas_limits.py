@@ -14,7 +14,7 @@ PRELUDE = """
 import ctypes, mmap, os, signal, threading
 import numpy as np, threadpoolctl, blasfacade as bf
 signal.alarm(60)  # a hang ends the process
-threadpoolctl.threadpool_limits({threads})
+threadpoolctl.ThreadpoolController().select(internal_api="openblas").limit(limits={threads})
 
 def zeros(size, dtype):
     '''Takes memory only where it is written.'''

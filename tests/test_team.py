@@ -322,9 +322,9 @@ def test_openblas_workers_take_our_pieces_and_the_bits_stay_the_same(other):
 @needs_pool
 def test_loans_survive_forks_limits_other_callers_and_exit():
     program = f"""{IN_TURNS}
-        from threadpoolctl import threadpool_limits
+        from threadpoolctl import ThreadpoolController
         for limit in (2, 1, 2):
-            with threadpool_limits(limit):
+            with ThreadpoolController().select(internal_api="openblas").limit(limits=limit):
                 take_turns("LU", 200)
         caller = threading.Thread(target=take_turns, args=("gemm", 100))
         caller.start()

@@ -89,13 +89,15 @@ cdef class CtcCall(RealCall):
         found = as_numpy(operand, operand.data) if operand.device == HOST else download(operand)
         return (-found if operand.marks.neg else found).astype(np.int64)
 
-    def run(self, targets, str wanted):
-        """The losses, and the array that `wanted` names: "grad", "gamma" or None."""
+    def run(self, targets, str wanted, bint adds_exp=False):
+        """The losses, and the array that `wanted` names: "grad", "gamma" or None. With `adds_exp`,
+        the gradient for log-probabilities is PyTorch's."""
         cdef Ctc *job = &self.job
         cdef Operand *x = &self.call.operands[0]
         cdef Operand *loss = self.new("loss", (job.batch,))
         cdef Operand *result = NULL if wanted is None else self.new(wanted, self.shape)
         job.wanted = LOSS_ONLY if wanted is None else GRADIENT if wanted == "grad" else POSTERIORS
+        job.adds_exp = job.wanted == GRADIENT and (adds_exp or job.kind == LOGITS)
         begin(self.call)
         if job.batch:
             prepare(self.call, x, True)

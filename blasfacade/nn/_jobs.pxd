@@ -7,7 +7,7 @@ from blasfacade._jobs.records cimport MAX_AXES, Index, Scalar, View
 cdef extern from "nn/native/jobs.h" nogil:
     enum:
         THREADS, ELEMENTS_PER_THREAD, PARCEL_WORDS
-        LOSS_ONLY, GRADIENT, POSTERIORS
+        LOGITS, LOSS_ONLY, GRADIENT, POSTERIORS
 
     ctypedef struct Walk:
         char *data[4]
@@ -25,7 +25,7 @@ cdef extern from "nn/native/jobs.h" nogil:
     ctypedef struct Ctc:
         const char *x
         Index frames, batch, classes, frame_step, sample_step
-        int blank, kind, wanted, zero_infinity
+        int blank, kind, wanted, zero_infinity, adds_exp
         const Sample *samples
         const int *labels
         const int *deadlines

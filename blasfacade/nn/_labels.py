@@ -1,7 +1,7 @@
 """Checks the integer arguments of CTC, in each of their forms, and brings them to one."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -36,9 +36,9 @@ def read_targets(
         raise ArgumentError(f"blank is {blank}, but x has {classes} classes, numbered from 0")
     frames = np.full(batch, length)
     if input_lengths is not None:
-        frames = _lengths(call, "input_lengths", input_lengths)
+        frames = read_lengths(call, "input_lengths", input_lengths)
         _refuse_length("input_lengths", frames, frames > length, f"x has {length} frames")
-    given = None if label_lengths is None else _lengths(call, "label_lengths", label_lengths)
+    given = None if label_lengths is None else read_lengths(call, "label_lengths", label_lengths)
     flat, counts = _ragged(call, "labels", labels, given)
     why = f"a class from 0 to {classes - 1} other than the blank, {blank}, is needed"
     _refuse_entry("labels", flat, counts, (flat < 0) | (flat >= classes) | (flat == blank), why)
@@ -56,7 +56,11 @@ def read_targets(
 
 
 def _is_sequence(value: object) -> bool:
-    return isinstance(value, Sequence) and not isinstance(value, str)
+    return isinstance(value, Sequence) and not isinstance(value, str | memoryview)
+
+
+def _has_axes(value: object) -> bool:
+    return bool(getattr(value, "ndim", isinstance(value, Sized) and not isinstance(value, str)))
 
 
 def _integers(call: CtcCall, name: str, value: Any) -> Integers:
@@ -70,7 +74,7 @@ def _integers(call: CtcCall, name: str, value: Any) -> Integers:
         raise ArgumentError(f"{name} holds an integer that does not fit in 64 bits") from None
 
 
-def _lengths(call: CtcCall, name: str, value: object) -> Integers:
+def read_lengths(call: CtcCall, name: str, value: object) -> Integers:
     lengths, batch = _integers(call, name, value), call.shape[1]
     if lengths.shape != (batch,):
         raise ShapeError(f"{name} has shape {lengths.shape}, but x has {batch} samples")
@@ -100,7 +104,7 @@ def _ragged(
 ) -> tuple[Integers, Integers]:
     """The samples' rows concatenated, and their lengths. `counts` is label_lengths."""
     batch = call.shape[1]
-    if _is_sequence(value) and value and (_is_sequence(value[0]) or getattr(value[0], "ndim", 0)):
+    if _is_sequence(value) and value and _has_axes(value[0]):
         rows = [_integers(call, f"{name}[{n}]", row) for n, row in enumerate(value)]
         for n, row in enumerate(rows):
             if row.ndim != 1:

@@ -159,11 +159,31 @@ def test_narrower_instruction_sets(bits):
     assert " passed" in run_python(source, BLASFACADE_VECTOR_BITS=bits)
 
 
+def run_example(number):
+    sources = re.findall(r"```python\n(.*?)```", (ROOT / "docs/nn.md").read_text("utf-8"), re.S)
+    exec(sources[number], names := {})
+    return names
+
+
 def test_the_example_in_the_manual():
-    (source,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/nn.md").read_text("utf-8"), re.S)
-    names = {}
-    exec(source, names)
-    assert_near(np.exp(names["logits"]).sum(-1), np.ones((20, 2)))
+    assert_near(np.exp(run_example(0)["logits"]).sum(-1), np.ones((20, 2)))
+
+
+def test_the_manual_trains_with_the_loss_for_pytorch(torch):
+    names = run_example(1)
+    model, ours = names["model"], names["model"].weight.grad
+    model.zero_grad()
+    log_probs = model(names["frames"]).log_softmax(-1)
+    torch.nn.functional.ctc_loss(log_probs, names["targets"], (20, 12), (4, 2)).backward()
+    torch.testing.assert_close(ours, model.weight.grad)
+
+
+def test_the_manual_takes_the_weights_of_a_pytorch_lstm(torch):
+    names = run_example(2)
+    for options in ({}, {"proj_size": 3}):
+        theirs, xs = torch.nn.LSTM(4, 6, **options).double(), torch.tensor(random(SHAPE))
+        hs, (h, c) = theirs(xs)
+        torch.testing.assert_close(names["from_torch"](theirs)(xs), (hs, (h[0], c[0])))
 
 
 def test_the_example_learns_its_labels(monkeypatch, capsys):

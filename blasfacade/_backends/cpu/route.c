@@ -95,5 +95,5 @@ static int run_unstaged(const Job *job) {
 }
 
 Cpu describe_cpu(void) {
-    return (Cpu){processors, vector_bits, on_own_threads, run_unstaged, pass_in, pass_out};
+    return (Cpu){&processors, vector_bits, on_own_threads, run_unstaged, pass_in, pass_out};
 }

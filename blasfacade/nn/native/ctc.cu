@@ -51,7 +51,7 @@ template <class T> __global__ void __launch_bounds__(THREADS) ctc_emissions(cons
         else if (job.kind == PROBS) emissions[j].value = F::from_probability(x);
         else emissions[j].value = F::from_logarithm(x, found.top, scale);
     }
-    if (job.kind != LOGITS || job.wanted != GRADIENT) return;
+    if (!job.adds_exp) return;
     T *result = reinterpret_cast<T *>(job.result) + frame.number * job.classes;
     for (Index k = frame.lane; k < job.classes; k += WARP)
         result[k] = exp(frame.x[k] - found.top) * scale;
@@ -146,7 +146,7 @@ template <class T> __global__ void __launch_bounds__(THREADS) ctc_join(const Ctc
     const Index count = frame.sample.count;
     const int outcome = frame.t < frame.sample.frames ? job.outcomes[frame.n] : F::INFEASIBLE;
     T *result = reinterpret_cast<T *>(job.result) + frame.number * job.classes;
-    if (outcome != F::FEASIBLE || job.kind != LOGITS || job.wanted != GRADIENT)
+    if (outcome != F::FEASIBLE || !job.adds_exp)
         for (Index k = frame.lane; k < job.classes; k += WARP)
             result[k] = outcome == F::UNDEFINED ? F::not_a_number() : 0;
     if (outcome != F::FEASIBLE) return;

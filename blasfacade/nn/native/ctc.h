@@ -37,6 +37,8 @@ FORMULA void read_frame(const Ctc *job, const Tables *in, const T *x, T *result,
         EACH(k, job->classes) result[k] = exponential(x[k] - top);
         scale = 1 / long_sum_of(result, job->classes);
         EACH(k, job->classes) result[k] *= scale;
+    } else if (job->adds_exp) {
+        EACH(k, job->classes) result[k] = exponential(x[k]);
     }
     Row to = row(in->emissions, t, in->width);
     T *values = to.fractions;
@@ -142,7 +144,7 @@ FORMULA void ctc_sample(const Ctc *job, Index n, T *work) {
         T *result = results + t * result_step;
         int live = t < frames && outcome(total) == FEASIBLE;
         T start = t < frames && outcome(total) == UNDEFINED ? not_a_number() : 0;
-        if (!(live && job->kind == LOGITS && job->wanted == GRADIENT)) {
+        if (!(live && job->adds_exp)) {
             EACH(k, job->classes) result[k] = start;
         }
         if (!live) continue;
@@ -178,7 +180,7 @@ static int ctc(const Ctc *job) {
         size = most(size, table_size(job, job->samples + n));
         total += table_size(job, job->samples + n);
     }
-    int count = least(least(cpu.processors, job->batch), 1 + total / ENTRIES_PER_THREAD);
+    int count = least(least(*cpu.processors, job->batch), 1 + total / ENTRIES_PER_THREAD);
     _Atomic Index next = 0;
     Workers workers = {job, malloc(count * size * sizeof(T)), size, &next};
     if (!workers.work) return -1;

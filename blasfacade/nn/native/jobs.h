@@ -36,6 +36,7 @@ typedef struct {
     const char *x;
     Index frames, batch, classes, frame_step, sample_step; /* classes are contiguous */
     int blank, kind, wanted, zero_infinity;
+    int adds_exp; /* the result starts from exp(x), which for LOGITS is normalised */
     const Sample *samples;
     const int *labels;
     const int *deadlines; /* the last frame that may emit each label, or null */

@@ -116,7 +116,7 @@ static int sequence(const Sequence *job) {
     Index width = job->cell.gate_count * job->cell.cells, outputs = job->after.outputs, size = 0;
     double work = (double)job->cell.batch * width * outputs;
     if (job->steps < MANY_STEPS || job->x.col_step != 1 || work < WORK_PER_THREAD) return 0;
-    int threads = fmin(cpu.processors, work / WORK_PER_THREAD);
+    int threads = fmin(*cpu.processors, work / WORK_PER_THREAD);
     Team team = {job,
                  {{(T *)job->weights, NULL, width, job->x.cols},
                   {(T *)job->recurrent, NULL, width, outputs},

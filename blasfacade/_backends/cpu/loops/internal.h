@@ -61,9 +61,9 @@ typedef struct { double re, im; } Complex;
 /* Of the widest registers in use: 128, 256 with AVX2, or 512 with AVX-512. */
 extern int vector_bits;
 
-/* The threads that a job may use, the caller included. */
+/* The threads that a job may use, the caller included. It may change while a job runs. */
 enum { MAX_THREADS = 64 };
-extern int processors;
+extern _Atomic int processors;
 
 /* Calls work(context, piece) once for each piece, on up to `threads` threads. They may be
    OpenBLAS's own, so work that calls it must have guests inside the gate, or use the second. */

@@ -21,7 +21,8 @@ int run_skinny_update(const Update *job);
 /* What other modules' loops need in order to share the threads and the choice of instructions. */
 typedef void Work(void *context, int piece);
 typedef struct {
-    int processors, vector_bits;
+    const _Atomic int *processors;
+    int vector_bits;
     void (*in_parallel)(Work *work, void *context, int pieces, int threads);
     int (*run)(const Job *); /* one that needs no staging; without the GIL, between the next two */
     void (*pass_in)(void), (*pass_out)(void);

@@ -35,7 +35,7 @@ typedef struct {
     long long crowded_until, suspect_until;
 } Member;
 
-int processors;
+_Atomic int processors;
 static Member members[MAX_THREADS]; /* the first is the caller */
 static int hired = 1;
 static pthread_mutex_t in_use = PTHREAD_MUTEX_INITIALIZER;
@@ -204,6 +204,13 @@ static void before_fork(void) {
 }
 
 static void after_fork(void) { pthread_mutex_unlock(&in_use); }
+
+/* For threadpoolctl, which also tells this module from others by them. */
+__attribute__((visibility("default"))) int blasfacade_get_threads(void) { return processors; }
+
+__attribute__((visibility("default"))) void blasfacade_set_threads(int count) {
+    if (count > 0) processors = least(count, MAX_THREADS);
+}
 
 static Index setting(const char *name, Index otherwise) {
     const char *text = getenv(name);
