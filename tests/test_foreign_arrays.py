@@ -1,14 +1,13 @@
 """Arrays known only through DLPack, and GPU arrays of two libraries on different streams."""
 
 import contextlib
-import time
 import weakref
 
 import numpy as np
 import pytest
 from harness import ROUTINES, check, on
 from harness.checks import all_given
-from harness.streams import held, queue_copy
+from harness.streams import check_ordering
 from numpy.testing import assert_array_equal
 
 import blasfacade as bf
@@ -93,24 +92,6 @@ def test_the_export_is_released():
         bf.dot(Foreign(x), np.ones(3))
     del x
     assert alive() is None
-
-
-def check_ordering(cupy, x_stream, y_stream, call):
-    """`call(x, y)` adds x to y, while each array's owner uses it on a stream of its own."""
-    for slow in (x_stream, y_stream):
-        ones, tens, x, y, seen = (cupy.asarray(np.full(64, v)) for v in (1.0, 10.0, 0.0, 0.0, 0.0))
-        cupy.cuda.Device().synchronize()
-        call(x, y)
-        cupy.cuda.Device().synchronize()
-        with held(slow, seconds=0.1):
-            queue_copy(ones, x, x_stream)
-            queue_copy(tens, y, y_stream)
-            call(x, y)
-            queue_copy(tens, x, x_stream)
-            queue_copy(y, seen, y_stream)
-            time.sleep(0.03)  # lets work that is wrongly free to start do so
-        cupy.cuda.Device().synchronize()
-        assert_array_equal(seen.get(), 11)
 
 
 @pytest.mark.gpu

@@ -70,7 +70,6 @@ cdef object export(Operand *operand, stream):
     raise DTypeError(f"{<object>operand.name} exports {capsule!r}, but DLPack 0.x or 1.x is needed")
 
 
-@cython.final
 cdef class DLPackLibrary(Library):
     cdef object describe(self, Operand *operand):
         name = <object>operand.name
@@ -95,7 +94,7 @@ cdef class DLPackLibrary(Library):
         # DLPack numbers all managed memory 0, whichever GPU it belongs to.
         operand.device = device
         if is_managed and operand.data != NULL:
-            operand.device = device_of_address(<size_t>operand.data)
+            operand.device = device_of_address(<object>operand.name, <size_t>operand.data)
         if operand.device != device:
             capsule = export(operand, <size_t>self.stream(operand.device) or LEGACY_STREAM)
         # DLPack makes our stream wait for the producer's, and offers nothing the other way.

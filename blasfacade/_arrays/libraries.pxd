@@ -10,7 +10,7 @@ cdef extern from "_arrays/operand.h":
         AT_ONCE, KEEP_UNTIL_DONE, WAIT_UNTIL_DONE
 
     ctypedef struct Marks:
-        bint read_only, swapped, conj, neg, misaligned
+        bint read_only, swapped, conj, neg, misaligned, has_stream
         bint is_new, is_factor, is_output, is_written, transposed, conjugated, unit_diagonal
         int release, upright, rank, storage, structure, triangle
 
@@ -26,6 +26,7 @@ cdef extern from "_arrays/operand.h":
         Index rows, cols, kl, ku
         Index shape[MAX_AXES]
         Index strides[MAX_AXES]
+        void *stream
 
     void start_operand(Operand *operand, PyObject *name, PyObject *array, PyObject *library)
     Index alignment_of(const Operand *operand)
@@ -58,6 +59,7 @@ cdef class Library:
                       bint fortran)
     cdef void *stream(self, int device) except? NULL
     cdef int note_write(self, const Operand *operand) except -1
+    cdef str name_other_dtype(self, array)
 
 
 cdef Library NUMPY

@@ -1,6 +1,7 @@
 """Finds an array's library. The files included at the end hold one library each."""
 
 cimport cython
+from cpython.buffer cimport PyObject_CheckBuffer
 from cpython.exc cimport PyErr_Clear
 from cpython.object cimport PyTypeObject
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_IsValid
@@ -12,7 +13,8 @@ import sys
 
 import numpy as np
 
-from blasfacade._backends import device_of_address
+from blasfacade._arrays.advice import advice_on_object
+from blasfacade._backends import current_device, device_of_address
 from blasfacade._backends.cuda.toolkit import load_cupy
 from blasfacade._errors import (
     ArgumentError,
@@ -29,6 +31,8 @@ cdef tuple DTYPE_NAMES = tuple([DTYPES[code].name.decode() for code in range(OTH
 cdef dict by_type = {}, by_class = {}
 cdef object latest_kind = None
 cdef Library latest_library = None
+# Strings of bytes have buffers, but b"2" as a factor must not mean 50. The rest only save a search.
+cdef tuple NEVER_ARRAYS = (np.generic, bytes, bytearray, int, str, type, type(None))
 
 
 cdef class Library:
@@ -54,6 +58,9 @@ cdef class Library:
     cdef int note_write(self, const Operand *operand) except -1:
         return 0
 
+    cdef str name_other_dtype(self, array):
+        return str(getattr(array, "dtype", "an unknown dtype"))
+
 
 cdef int dtype_code(str name) except -1:
     return DTYPE_NAMES.index(name) if name in DTYPE_NAMES else OTHER_DTYPE
@@ -66,7 +73,7 @@ cdef str name_of(int dtype):
 cdef str dtype_name(const Operand *operand):
     if operand.dtype != OTHER_DTYPE:
         return DTYPE_NAMES[operand.dtype]
-    return str(getattr(<object>operand.array, "dtype", "an unknown dtype"))
+    return (<Library>operand.library).name_other_dtype(<object>operand.array)
 
 
 cdef tuple as_tuple(const Index *values, int count):
@@ -96,8 +103,10 @@ cdef Library library_of(value):
     """None for anything but an array that can be used."""
     global latest_kind, latest_library
     if type(value) is not latest_kind:
-        latest_library = by_type.get(type(value)) or find_library(value)
-        latest_kind = type(value)
+        library = by_type.get(type(value))
+        if library is None:
+            return find_library(value)
+        latest_kind, latest_library = type(value), library
     return latest_library
 
 
@@ -107,7 +116,7 @@ cdef int register_library(kind, Library library) except -1:
 
 
 cdef Library find_library(value):
-    if isinstance(value, np.generic) or comes_from(value, "numpy.ma", "MaskedArray"):
+    if isinstance(value, NEVER_ARRAYS) or comes_from(value, "numpy.ma", "MaskedArray"):
         return None
     if isinstance(value, np.ndarray):
         library = NUMPY
@@ -119,8 +128,13 @@ cdef Library find_library(value):
         return None
     elif hasattr(type(value), "__dlpack__") and hasattr(type(value), "__dlpack_device__"):
         library = the(DLPackLibrary)
+    elif hasattr(type(value), CUDA_INTERFACE):
+        library = the(CudaInterfaceLibrary)
+    # The rest are not remembered: one instance may have it, and ctypes has a type for each length.
+    elif hasattr(value, CUDA_INTERFACE):
+        return the(CudaInterfaceLibrary)
     else:
-        return None
+        return the(BufferLibrary) if PyObject_CheckBuffer(value) else None
     by_type[type(value)] = library
     return library
 
@@ -135,14 +149,18 @@ cdef object not_an_array(name, value):
             f"{name} is a JAX tracer, which has no values yet; call outside jax.jit and JAX's "
             "other transformations, or through jax.pure_callback"
         )
-    return DTypeError(
-        f"{name} is of type {type(value).__name__}, "
-        "but a NumPy, CuPy, PyTorch or DLPack array is needed"
+    error = DTypeError(
+        f"{name} is of type {type(value).__name__}, but an array is needed"
+        + advice_on_object(name, value)
     )
+    error._may_be_misplaced = isinstance(value, (int, float, complex, np.number)) and name != "out"
+    return error
 
 
 include "attributes.pxi"
 include "numpy.pxi"
 include "cupy.pxi"
 include "dlpack.pxi"
+include "cuda_interface.pxi"
+include "buffers.pxi"
 include "torch.pxi"

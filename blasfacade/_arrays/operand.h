@@ -20,6 +20,7 @@ typedef struct {
     unsigned is_output : 1, is_new : 1, is_written : 1, upright : 2, transposed : 1;
     unsigned conjugated : 1, storage : 2, structure : 2, triangle : 2, unit_diagonal : 1;
     unsigned rank : 2, is_factor : 1; /* the axes of one item: 0 for a factor, and in level 1 */
+    unsigned has_stream : 1;
 } Marks;
 
 typedef struct Operand {
@@ -35,6 +36,7 @@ typedef struct Operand {
     /* Of the matrix that it stands for, after any transposition. A vector has `rows` only. */
     Index rows, cols, kl, ku;
     Index shape[MAX_AXES], strides[MAX_AXES];
+    void *stream; /* with `has_stream`: where its owner works, apart from its library's */
 } Operand;
 
 HOT void start_operand(Operand *operand, PyObject *name, PyObject *array, PyObject *library) {

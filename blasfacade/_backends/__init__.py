@@ -15,6 +15,12 @@ def open_backend(device: int) -> Any:
     return _cuda().open_gpu(device)
 
 
-def device_of_address(address: int) -> int:
-    """The GPU that some managed memory belongs to."""
-    return int(_cuda().device_of_address(address))
+def device_of_address(name: str, address: int) -> int:
+    """The GPU that an argument's memory belongs to."""
+    return int(_cuda().device_of_address(name, address))
+
+
+def current_device() -> int:
+    """The GPU on which CuPy makes arrays."""
+    _cuda().device_count()  # its error says what is missing
+    return int(_cuda().load_cupy().cuda.runtime.getDevice())

@@ -64,7 +64,7 @@ cdef class Backend:
         return self
 
     cdef Backend shared_with(self, void *stream):
-        """For a call that must be ordered with another library's stream too, until `release`."""
+        """For a call that must be ordered with another stream too, until `release`."""
         return self
 
     cdef bint is_capturing(self) noexcept:

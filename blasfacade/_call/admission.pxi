@@ -101,6 +101,7 @@ cdef int refuse_dtype(Call call, const Operand *operand) except -1:
     cdef const Operand *first = &call.operands[0]
     cdef const Variant *variant = <const Variant *>call.variant
     found = f"{called(operand)} is {dtype_name(operand)}"
+    found += remark_on_dtype(dtype_name(operand), shape_of(operand))
     if operand != first and operand.dtype < BLAS_DTYPES:
         raise DTypeError(
             f"{found}, but {called(first)} is {dtype_name(first)}; a call takes one dtype"

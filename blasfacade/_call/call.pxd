@@ -55,6 +55,7 @@ cdef int require_same_shape(const Operand *first, const Operand *second) except 
 cdef int take_alpha(Call call, name, Argument value, bint real) except -1
 cdef Scalar fetch_scalar(Call call, name, Argument value, bint real) except *
 cdef Backend backend_of(const Operand *operand)
+cdef Backend ordered_with(Backend backend, const Operand *first, const Operand *operand)
 cdef int begin(Call call) except -1
 cdef int keep(Call call, anything) except -1
 cdef int prepare(Call call, Operand *operand, bint reads) except -1

@@ -24,6 +24,7 @@ import types
 
 import numpy as np
 
+from blasfacade._arrays.advice import add_signature, advice_on_object, remark_on_dtype
 from blasfacade._backends import open_backend
 from blasfacade._errors import ArgumentError, BlasError, DeviceError, DTypeError, ShapeError
 
@@ -81,7 +82,15 @@ cdef Backend backend_of(const Operand *operand):
         return HOST_BACKEND
     if operand.device == RECORDED_HOST or operand.device == RECORDED_GPU:
         return <Backend>stream_of(operand)
-    return backend_on(operand.device).on_stream(stream_of(operand))
+    cdef Backend backend = backend_on(operand.device).on_stream(stream_of(operand))
+    return backend.shared_with(operand.stream) if operand.marks.has_stream else backend
+
+
+cdef Backend ordered_with(Backend backend, const Operand *first, const Operand *operand):
+    """The back end of `first`, ordered with the streams of another array too."""
+    if operand.library != first.library:
+        backend = backend.shared_with(stream_of(operand))
+    return backend.shared_with(operand.stream) if operand.marks.has_stream else backend
 
 
 cdef inline int begin(Call call) except -1:  # no-cython-lint: inline here, if not for `nn`
@@ -109,8 +118,7 @@ cdef int begin_on_stream(Call call) except -1:
     cdef int i
     call.backend, call.device = backend_of(first), first.device
     for i in range(1, count_operands(call)):
-        if call.operands[i].library != first.library:
-            call.backend = call.backend.shared_with(stream_of(&call.operands[i]))
+        call.backend = ordered_with(call.backend, first, &call.operands[i])
     if call.monitors and call.backend.is_capturing():
         raise ArgumentError(
             "a CUDA graph cannot be captured under a monitor, because it could outlive the "

@@ -76,6 +76,7 @@ cdef class Routine:
     cdef Argument defaults[MAX_PARAMETERS]  # which the function keeps alive
     cdef unsigned char slots[MAX_PARAMETERS]
     cdef dict __dict__
+    cdef object __weakref__
 
     def __init__(self, function):
         self.function, self.vectorcall = function, <void *>enter
@@ -196,6 +197,8 @@ cdef void name_error(Routine self) noexcept:
     cdef PyObject *trace
     PyErr_Fetch(&kind, &error, &trace)
     PyErr_NormalizeException(&kind, &error, &trace)
+    if self.body != NULL and self.variant.dtype != OTHER_DTYPE:
+        add_signature(self, <object>error)
     if isinstance(<object>error, BlasError):
         (<object>error).args = (f"{self.__qualname__}: {<object>error}",)
     PyErr_Restore(kind, error, trace)

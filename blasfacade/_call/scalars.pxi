@@ -53,6 +53,7 @@ cdef Scalar parse_number(name, value) except *:
             raise ArgumentError(f"{name} is too large for a floating-point number") from None
     raise DTypeError(
         f"{name} is of type {type(value).__name__}, but a number or a 0-d array is needed"
+        + advice_on_object(name, value)
     )
 
 

@@ -163,9 +163,7 @@ cdef class Arguments:
             return backend_on(HOST)
         backend = backend_of(self.operands)
         for i in range(1, self.count):
-            if self.operands[i].library != self.operands[0].library:
-                library = <Library>self.operands[i].library
-                backend = backend.shared_with(library.stream(self.device))
+            backend = ordered_with(backend, self.operands, &self.operands[i])
         return backend
 
     cdef int hand_back(self, Backend backend) except -1:
@@ -197,7 +195,7 @@ cdef int require_hashable(value) except -1:
     try:
         hash(value)
     except TypeError:
-        if isinstance(value, np.ndarray):
+        if isinstance(value, np.ndarray) or is_labelled(value):
             raise not_an_array(ARGUMENT, value) from None
         raise ArgumentError(
             f"{ARGUMENT} is a {type(value).__name__}, which is no array, tuple or list, and cannot "

@@ -14,6 +14,7 @@ from blasfacade._backends.backend cimport *
 from blasfacade._call.call cimport (
     backend_of,
     backend_on,
+    ordered_with,
     overlap,
     overlaps_itself,
     recordings_alive,
@@ -30,6 +31,7 @@ import types
 
 import numpy as np
 
+from blasfacade._arrays.advice import is_labelled
 from blasfacade._call.call import RECORDING, SETTINGS
 from blasfacade._errors import ArgumentError, DeviceError, ShapeError
 

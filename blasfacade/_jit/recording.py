@@ -14,6 +14,9 @@ from blasfacade._jit.record import CODES, Recorder, current_recording, places_ov
 # Makes something real from a call's arrays, and from its numbers on the host.
 Recipe = Callable[[list[Any], bytes], Any]
 
+NATIVE = ("numpy", "torch", "cupy")  # the libraries that make new arrays
+COPIES_SLICES = ("array", "_ctypes")
+
 
 class Library(NamedTuple):
     """Whose arrays a stand-in is for. New ones are made like the argument `like`."""
@@ -24,7 +27,7 @@ class Library(NamedTuple):
     @property
     def has_snapshots(self) -> bool:
         """Whether an element is a number, and not a view."""
-        return self.name == "numpy"
+        return self.name in ("numpy", "numba", "memoryview", *COPIES_SLICES)
 
 
 NUMPY = Library("numpy")

@@ -10,12 +10,14 @@ from blasfacade._errors import DTypeError, ShapeError
 from blasfacade._jit.places import CODE_OF, DTYPES, DType, Shape
 from blasfacade._jit.promotion import type_of_number
 from blasfacade._jit.record import CODES, empty_like, inspect_array, is_array
+from blasfacade._jit.recording import COPIES_SLICES, NATIVE
 from blasfacade._jit.values import Traced
 
 
 def library_name(array: Any) -> str:
     packages = {kind.__module__.partition(".")[0] for kind in type(array).__mro__}
-    return next((name for name in ("numpy", "torch", "cupy") if name in packages), "dlpack")
+    found = (name for name in (*NATIVE, *COPIES_SLICES, "numba") if name in packages)
+    return next(found, "memoryview" if isinstance(array, memoryview) else "other")
 
 
 def read_scalar(name: str, given: Any) -> tuple[Any, type, bool]:
@@ -31,10 +33,11 @@ def read_scalar(name: str, given: Any) -> tuple[Any, type, bool]:
     if shape:
         raise ShapeError(f"{name} has shape {shape}, but a number or a 0-d array is needed")
     if code >= len(DTYPES):
-        raise DTypeError(f"{name} is {given.dtype}, which cannot be a value")
+        raise DTypeError(f"{name} is {getattr(given, 'dtype', given)}, which cannot be a value")
     kind = DTYPES[code].type
-    if library_name(given) == "dlpack":
-        given = (np if device == CODES.HOST else load_cupy()).from_dlpack(given)
+    if library_name(given) not in NATIVE:
+        module = np if device == CODES.HOST else load_cupy()
+        given = (module.from_dlpack if hasattr(given, "__dlpack__") else module.asarray)(given)
     return (kind(given.item()), kind, False) if device == CODES.HOST else (given, kind, True)
 
 

@@ -15,7 +15,7 @@ from blasfacade._jit.record import (
     places_overlap,
     register_stand_in,
 )
-from blasfacade._jit.recording import NUMPY, Element, Library, Recording
+from blasfacade._jit.recording import COPIES_SLICES, NATIVE, NUMPY, Element, Library, Recording
 from blasfacade._jit.values import WAY_OUT, Traced, Value, as_operand, dtype_in, place_of
 from blasfacade._routines.level1 import axpby, copy
 
@@ -51,6 +51,8 @@ class StandIn(Traced):
 
     @property
     def T(self) -> "StandIn":
+        if self._library.name == "numba":
+            raise refusal("Numba's .T is a copy; use trans=, or pass cupy.asarray of the array")
         return self._view(self._place.with_axes(range(self.ndim)[::-1]), operator.attrgetter("T"))
 
     @property
@@ -72,6 +74,10 @@ class StandIn(Traced):
         view = self._subscript(key)
         items = key if isinstance(key, tuple) else (key,)
         if view.shape or any(item is ... for item in items):
+            if self._library.name in COPIES_SLICES:
+                raise refusal(
+                    "a slice of an array.array or ctypes array is a copy; pass numpy.asarray of it"
+                )
             return view
         value = view._as_value()
         place = view._reach()
@@ -87,7 +93,8 @@ class StandIn(Traced):
         if sum(isinstance(item, Unknown) for item in (*items, self._unknown)) > 1:
             raise refusal("a view takes only one index value; copy the first view to a temporary")
         place, unknown = subscript(self._place, items)
-        return self._view(place, operator.itemgetter(tuple(items)), unknown)
+        key = tuple(items) if isinstance(key, tuple) else items[0]  # a memoryview minds which
+        return self._view(place, operator.itemgetter(key), unknown)
 
     def _read_index(self, item: Any) -> Any:
         if isinstance(item, slice):
@@ -158,7 +165,7 @@ register_stand_in(StandIn)
 
 
 def library_of_new(recording: Recording, library: Library) -> Library:
-    if library.name != "dlpack":
+    if library.name in NATIVE:
         return library
     return NUMPY if recording.is_on_cpu else Library("cupy", library.like)
 

@@ -2,9 +2,11 @@
 
 import contextlib
 import functools
+import time
 
 import numpy as np
 import pytest
+from numpy.testing import assert_array_equal
 
 GATE = """
 extern "C" __global__ void gate(volatile int* open, long long cycles) {
@@ -88,3 +90,21 @@ def captured(stream, call):
 def queue_copy(source, target, stream):
     """Between contiguous CuPy arrays, with no kernel to load."""
     target.data.copy_from_device_async(source.data, source.nbytes, stream)
+
+
+def check_ordering(cupy, x_stream, y_stream, call):
+    """`call(x, y)` adds x to y, while each array's owner uses it on a stream of its own."""
+    for slow in (x_stream, y_stream):
+        ones, tens, x, y, seen = (cupy.asarray(np.full(64, v)) for v in (1.0, 10.0, 0.0, 0.0, 0.0))
+        cupy.cuda.Device().synchronize()
+        call(x, y)
+        cupy.cuda.Device().synchronize()
+        with held(slow, seconds=0.1):
+            queue_copy(ones, x, x_stream)
+            queue_copy(tens, y, y_stream)
+            call(x, y)
+            queue_copy(tens, x, x_stream)
+            queue_copy(y, seen, y_stream)
+            time.sleep(0.03)  # lets work that is wrongly free to start do so
+        cupy.cuda.Device().synchronize()
+        assert_array_equal(seen.get(), 11)

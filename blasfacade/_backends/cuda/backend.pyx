@@ -59,7 +59,7 @@ include "../../_jit/cuda/replay.pxi"
 cdef class CudaBackend(Backend):
     cdef Device device
     cdef Queue queue
-    cdef Queue partner  # another library's stream, which `release` lets go on
+    cdef tuple partners  # the queues of other streams, which `release` lets go on
     cdef CudaBackend latest  # of `on_stream`: most calls use the same stream as the last
 
     cdef int route(self, const Job *job, bint vendor_only, Route *route) except -1:
@@ -158,26 +158,31 @@ cdef class CudaBackend(Backend):
         if <size_t>stream <= PER_THREAD_STREAM:
             self.device.require_own_context()
         if self.latest is None or self.latest.queue.stream != stream:
-            self.latest = new_backend(queue_on(self.device, stream), None)
+            self.latest = new_backend(queue_on(self.device, stream), ())
         return self.latest
 
     cdef Backend shared_with(self, void *stream):
-        if stream == self.queue.stream or self.partner is not None:
+        if stream == self.queue.stream:
             return self
+        for partner in self.partners:
+            if stream == (<Queue>partner).stream:
+                return self
         if <size_t>stream <= PER_THREAD_STREAM:
             self.device.require_own_context()
         cdef Queue other = queue_on(self.device, stream)
         # A graph cannot wait for work outside it, so the call joins whichever is being captured.
         if other.is_capturing() == self.queue.is_capturing():
             order(other, self.queue)
-            return new_backend(self.queue, other)
-        return new_backend(other, None) if other.is_capturing() else self
+            return new_backend(self.queue, self.partners + (other,))
+        return new_backend(other, ()) if other.is_capturing() else self
 
     cdef bint is_capturing(self) noexcept:
         return self.queue.is_capturing()
 
     cdef int release(self) except -1:
-        return 0 if self.partner is None else order(self.queue, self.partner)
+        for partner in self.partners:
+            order(self.queue, partner)
+        return 0
 
     cdef int synchronize(self) except -1:
         return self.queue.synchronize()
@@ -198,13 +203,13 @@ cdef class CudaBackend(Backend):
         return self.queue.synchronize()
 
 
-cdef CudaBackend new_backend(Queue queue, Queue partner):
+cdef CudaBackend new_backend(Queue queue, tuple partners):
     cdef CudaBackend backend = CudaBackend.__new__(CudaBackend)
-    backend.device, backend.queue, backend.partner = device_of(queue), queue, partner
+    backend.device, backend.queue, backend.partners = device_of(queue), queue, partners
     return backend
 
 
 def open_gpu(int number):
     """Its back end, on a stream of its own, which is the one that offload uses."""
     cdef Device device = get_device(number)
-    return new_backend(queue_on(device, device.offload_stream), None)
+    return new_backend(queue_on(device, device.offload_stream), ())

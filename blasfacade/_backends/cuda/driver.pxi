@@ -67,6 +67,7 @@ cdef struct Visit:
     int capture_mode
 
 cdef enum:
+    INVALID_VALUE = 1
     NOT_READY = 600
     PROCESSOR_COUNT = 16
     CAPABILITY_MAJOR = 75
@@ -170,10 +171,13 @@ def driver_version():
     return f"{version // 1000}.{version % 1000 // 10}"
 
 
-def device_of_address(size_t address):
+def device_of_address(name, size_t address):
     cdef int number = 0
     device_count()
-    check(driver.pointer_attribute(&number, DEVICE_OF_POINTER, address), "find an array's GPU")
+    status = driver.pointer_attribute(&number, DEVICE_OF_POINTER, address)
+    if status == INVALID_VALUE or number < 0:
+        raise DeviceError(f"{name} has an address, {address:#x}, that is on no GPU")
+    check(status, "find an array's GPU")
     return number
 
 

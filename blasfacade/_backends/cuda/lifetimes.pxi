@@ -8,13 +8,18 @@ cdef list idle_flags = []  # (address, events)
 
 
 def let_go_when_done(waiting):
+    cdef Device device
     while True:
         event, owners = waiting.get()
         try:
             event.wait()
         except BackendError:  # the caller meets it at the next call
             pass
+        # An owner may free its memory with the driver, which needs a current context.
+        device = (<Event>event).device
+        visit = device.enter()
         del event, owners
+        device.leave(visit, 0)
 
 
 cdef int hold_until(Event event, owners) except -1:

@@ -55,7 +55,7 @@ cdef int launch_step(CudaBackend backend, const Step *step, const Index *shifts)
 cdef int capture_steps(Queue queue, const Step *step, const Step *end, const Index *shifts,
                        unsigned long long own_loop) except -1:
     """Those of a loop's body end with its REPEAT."""
-    cdef CudaBackend backend = new_backend(queue, None)
+    cdef CudaBackend backend = new_backend(queue, ())
     cdef const Step *after
     cdef LoopTest test
     while step < end:
