@@ -33,10 +33,10 @@ def advice_on_object(name: str, value: object) -> str:
     return ""
 
 
-def remark_on_dtype(dtype: str, shape: tuple[int, ...]) -> str:
-    """To follow the name of a dtype that is refused."""
+def advice_on_dtype(dtype: str, shape: tuple[int, ...]) -> str:
+    """To end the message about a dtype that is refused."""
     if dtype == "int8" and len(shape) == 1:
-        return " (SciPy's LinearOperator probes with that unless it is given its own dtype=)"
+        return "; if SciPy's LinearOperator is probing with it, give the operator a dtype="
     return ""
 
 

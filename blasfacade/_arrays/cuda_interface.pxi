@@ -10,10 +10,8 @@ cdef int read_interface(Operand *operand, interface) except -1:
     if interface.get("mask") is not None:
         raise DTypeError(f"{<object>operand.name} has a mask, which BLAS would ignore")
     cdef cnp.dtype dtype = np.dtype(interface["typestr"])
-    operand.dtype, operand.itemsize = blas_dtype(dtype.type_num), dtype.itemsize
+    operand.dtype, operand.itemsize = code_of(dtype), dtype.itemsize
     operand.marks.swapped = not cnp.PyArray_ISNBO(dtype.byteorder)
-    if operand.dtype == OTHER_DTYPE:
-        operand.dtype = dtype_code(dtype.name)
 
     shape, strides = interface["shape"], interface.get("strides")
     set_rank(operand, len(shape))
