@@ -67,6 +67,15 @@ def test_strides_byte_order_and_alignment():
     assert list(bf.copy(swapped, unaligned)) == [9, 16]
 
 
+def test_half_precision():
+    x = np.array([3, 4], "float16")
+    assert memoryview(x).format == "e"
+    assert_array_equal(bf.nrm2(memoryview(x)), np.float32(5), strict=True)
+    bf.scal(0.1, memoryview(x))
+    assert_array_equal(x, np.array([0.3, 0.4], "float16"))
+    assert bf.ger(memoryview(x), memoryview(x)).dtype == "float16"
+
+
 def test_a_read_only_one_is_an_input_only():
     x = memoryview(array.array("d", [3, 4])).toreadonly()
     assert bf.nrm2(x) == 5
@@ -104,12 +113,12 @@ def test_the_buffer_is_held_for_the_call_and_no_longer():
         bf.jit(lambda x: bf.callback(lambda real: real.append(0), x))(x)
     double = bf.jit(lambda x: bf.scal(2, x))
     for call in (lambda x: bf.scal(2, x), double, bf.zeros_like, nn.tanh):
-        x = array.array("d", [1, 2])
-        call(x)
-        x.append(0)
-    alive = weakref.ref(x)
-    del x
-    assert alive() is None
+        y = array.array("d", [1, 2])
+        call(y)
+        y.append(0)
+        alive = weakref.ref(y)
+        del y
+        assert alive() is None
 
 
 @each_kind
@@ -139,6 +148,13 @@ def test_jit_takes_a_slice_only_if_it_is_a_view(make):
     assert list(x) == ([1, 4, 6] if isinstance(x, memoryview) else [1, 2, 3])
 
 
+def test_a_function_from_ctypes_is_no_array():
+    seen = []
+    note = ctypes.CFUNCTYPE(None, ctypes.c_double)(seen.append)
+    bf.jit(lambda function, x: bf.callback(function, bf.nrm2(x)))(note, np.array([3.0, 4]))
+    assert seen == [5]
+
+
 def test_zeros_like():
     made = bf.zeros_like(array.array("f", [1, 2]))
     assert_array_equal(made, np.zeros(2, "float32"), strict=True)
@@ -162,4 +178,5 @@ def test_ctc_and_lstm():
         gate = nn.Gate(*(wrap(random(shape)) for shape in [(3, 4), (3, 3), 3]))
         return nn.LSTM(forget=gate, cell=gate, output=gate)(wrap(x))[0]
 
-    assert_array_equal(run(memoryview), run(np.asarray), strict=True)
+    for wrap in (memoryview, np.ctypeslib.as_ctypes):  # the second has no shape or dtype
+        assert_array_equal(run(wrap), run(np.asarray), strict=True)

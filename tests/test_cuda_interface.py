@@ -107,6 +107,13 @@ def test_the_other_byte_order(cupy):
 
 
 @gpu
+def test_half_precision(cupy):
+    x = Exposed(cupy.asarray(np.array([3, 4], "<f2")))
+    assert_array_equal(bf.nrm2(x).get(), np.float32(5), strict=True)
+    assert_array_equal(bf.scal(0.1, x).array.get(), np.array([0.3, 0.4], "float16"))
+
+
+@gpu
 def test_what_is_refused(cupy):
     x, on_host = cupy.asarray([3.0, 4]), np.ones(2)
     read_only = Exposed(x, data=(x.data.ptr, True))

@@ -32,7 +32,7 @@ cdef dict by_type = {}, by_class = {}, by_number = {}
 cdef object latest_kind = None
 cdef Library latest_library = None
 # Strings of bytes have buffers, but b"2" as a factor must not mean 50. The rest only save a search.
-cdef tuple NEVER_ARRAYS = (np.generic, bytes, bytearray, int, str, type, type(None))
+cdef tuple NEVER_ARRAYS = (np.generic, bytes, bytearray, int, str, type(None))
 
 
 cdef class Library:
@@ -146,6 +146,8 @@ cdef Library find_library(value):
         library = the(DLPackLibrary)
     elif hasattr(type(value), CUDA_INTERFACE):
         library = the(CudaInterfaceLibrary)
+    elif callable(value):  # ctypes' functions have buffers, and an array's class has the attribute
+        return None
     # The rest are not remembered: one instance may have it, and ctypes has a type for each length.
     elif hasattr(value, CUDA_INTERFACE):
         return the(CudaInterfaceLibrary)
