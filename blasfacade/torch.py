@@ -53,7 +53,7 @@ def ctc_loss(
     )
     losses: torch.Tensor = loss
     if reduction == "mean":
-        return (losses / counts.clamp(min=1).to(losses, non_blocking=True)).mean()
+        return torch.mean(losses / counts.clamp(min=1).to(losses, non_blocking=True))
     return losses.sum() if reduction == "sum" or log_probs.ndim == 2 else losses
 
 
