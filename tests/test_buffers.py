@@ -91,6 +91,7 @@ def test_what_is_refused():
         (memoryview(np.ones(1, "S3")), "S3"),
         (released, "released"),
         (bytes(8), "frombuffer"),
+        (ctypes.CFUNCTYPE(None)(), "of type CFunctionType"),
         (np.float64(1), "float64"),
         (np.ma.ones(2), "masked"),
     ]:
@@ -146,13 +147,6 @@ def test_jit_takes_a_slice_only_if_it_is_a_view(make):
         with pytest.raises(bf.ArgumentError, match="is a copy"):
             tail(x)
     assert list(x) == ([1, 4, 6] if isinstance(x, memoryview) else [1, 2, 3])
-
-
-def test_a_function_from_ctypes_is_no_array():
-    seen = []
-    note = ctypes.CFUNCTYPE(None, ctypes.c_double)(seen.append)
-    bf.jit(lambda function, x: bf.callback(function, bf.nrm2(x)))(note, np.array([3.0, 4]))
-    assert seen == [5]
 
 
 def test_zeros_like():
