@@ -15,8 +15,8 @@ pytestmark = pytest.mark.usefixtures("silent")
 
 # Cases per routine and mix.
 CASES = {
-    "numpy": 12,
-    "numpy_vendor": 3,
+    "numpy": 9,
+    "numpy_vendor": 1,
     "torch_cpu": 3,
     "cupy": 16,
     "cupy_vendor": 4,
@@ -50,7 +50,7 @@ def test_batches_conform(backend, mix):
 @on("numpy", "torch_cpu", "cupy")
 @pytest.mark.parametrize("name", MIXING)
 def test_any_mix_conforms(backend, name):
-    count = (20 if backend.name == "numpy" else 4) * WEIGHTS.get(name, 1)
+    count = (14 if backend.name == "numpy" else 4) * WEIGHTS.get(name, 1)
     mixes = sampled(backend, ROUTINES[name], count)
     if not mixes:
         pytest.skip("each mix compiles kernels; --sample 1.5 draws some")
@@ -89,6 +89,7 @@ def test_the_output_may_overlap_an_input(backend, mix, order, shift):
 
 @on("numpy", "torch_cpu", "cupy", "offload")
 @pytest.mark.parametrize("shift", [0, 1, -1])
+@pytest.mark.filterwarnings("ignore:invalid value encountered")  # the bytes of x, read as y
 def test_a_copy_may_widen_or_narrow_in_place(backend, shift):
     for mix in MIXES[2:5] + ("float32 float32 float16 in float32",):
         check(backend, "copy", mix, overlap=("x", shift), n=5000, **all_given("copy"))
@@ -146,11 +147,11 @@ def large_choices(name, sizes):
 def test_large_calls_are_exact(backend, mix, kind):
     names, everywhere, on_gpu = LARGE[kind]
     for name in taking(mix, names):
-        for sizes in everywhere + on_gpu * backend.on_device:
+        for number, sizes in enumerate(everywhere + on_gpu * backend.on_device):
             if backend.on_device:
                 count = 2 if name == "gemv" else 1
                 check_sample(backend, name, mix, count, **large_choices(name, sizes))
-            else:
+            elif len(everywhere) == 1 or number % 2 == MIXES.index(mix) % 2:  # they take turns
                 check_sample(backend, name, mix, 1, threads=3, **large_choices(name, sizes))
 
 

@@ -37,9 +37,9 @@ def read_scalar(name: str, given: Any) -> tuple[Any, type, bool]:
     if code >= len(DTYPES):
         raise DTypeError(f"{name} is {getattr(given, 'dtype', given)}, which cannot be a value")
     kind = held_type(DTYPES[code].type)
-    if library_name(given) not in NATIVE:
-        if DTYPES[code] is BFLOAT16:  # which NumPy does not import
-            given = copy(given, empty_like(given, (), CODE_OF[np.dtype(kind)]), dtype=kind)
+    if DTYPES[code] is BFLOAT16:  # of which NumPy and CuPy may know nothing
+        given = copy(given, empty_like(given, (), CODE_OF[np.dtype(kind)]), dtype=kind)
+    elif library_name(given) not in NATIVE:
         module = np if device == CODES.HOST else load_cupy()
         given = (module.from_dlpack if hasattr(given, "__dlpack__") else module.asarray)(given)
     return (kind(given.item()), kind, False) if device == CODES.HOST else (given, kind, True)
