@@ -30,11 +30,12 @@ refused call raises a `BlasError` and changes nothing.
 
 # fmt: off
 # isort: off
+import contextlib as _contextlib
 from typing import cast as _cast
 
 from blasfacade._call.monitor import Status, monitor
 from blasfacade._call.options import options
-from blasfacade._config import show_config
+from blasfacade._config import VERSION as _VERSION, show_config
 from blasfacade._errors import (
     ArgumentError, BackendError, BlasError, DeviceError, DTypeError, ShapeError,
 )
@@ -56,6 +57,11 @@ from blasfacade._routines.systems import getrf, getrs, potrf, potrs, solve
 from blasfacade._routines.updates import (
     ger, gerc, geru, her, her2, hpr, hpr2, spr, spr2, syr, syr2,
 )
+
+with _contextlib.suppress(ImportError):  # threadpoolctl is optional
+    from blasfacade import _threadpool  # noqa: F401
+
+__version__ = _VERSION
 
 # A typed name has no `dtype=`, so a routine that does is cast to a signature without it.
 sscal, dscal = _typed(scal, "s d")

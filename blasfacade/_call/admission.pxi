@@ -117,7 +117,9 @@ cdef int refuse_dtype(Call call, const Operand *operand) except -1:
 cdef int refuse_among(const Operand *operand, unsigned dtypes) except -1:
     *others, last = [name_of(dtype) for dtype in range(OTHER_DTYPE) if dtypes >> dtype & 1]
     needed = f"{', '.join(others)} or {last}" if others else last
-    raise DTypeError(f"{called(operand)} is {dtype_name(operand)}, but {needed} is needed")
+    found = dtype_name(operand)
+    advice = advice_on_dtype(found, shape_of(operand))
+    raise DTypeError(f"{called(operand)} is {found}, but {needed} is needed{advice}")
 
 
 cdef int refuse_output(const Operand *operand) except -1:

@@ -55,6 +55,7 @@ cdef Scalar parse_number(name, value) except *:
         return host_scalar(value)
     raise DTypeError(
         f"{name} is of type {type(value).__name__}, but a number or a 0-d array is needed"
+        + advice_on_object(name, value)
     )
 
 

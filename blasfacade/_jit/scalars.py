@@ -11,13 +11,15 @@ from blasfacade._jit.dtypes import BFLOAT16, CODE_OF, DTYPES, DType, held_type
 from blasfacade._jit.places import Shape
 from blasfacade._jit.promotion import type_of_number
 from blasfacade._jit.record import CODES, empty_like, inspect_array, is_array
+from blasfacade._jit.recording import COPIES_SLICES, NATIVE
 from blasfacade._jit.values import Traced
 from blasfacade._routines.level1 import copy
 
 
 def library_name(array: Any) -> str:
     packages = {kind.__module__.partition(".")[0] for kind in type(array).__mro__}
-    return next((name for name in ("numpy", "torch", "cupy") if name in packages), "dlpack")
+    found = (name for name in (*NATIVE, *COPIES_SLICES, "numba") if name in packages)
+    return next(found, "memoryview" if isinstance(array, memoryview) else "other")
 
 
 def read_scalar(name: str, given: Any) -> tuple[Any, type, bool]:
@@ -33,12 +35,13 @@ def read_scalar(name: str, given: Any) -> tuple[Any, type, bool]:
     if shape:
         raise ShapeError(f"{name} has shape {shape}, but a number or a 0-d array is needed")
     if code >= len(DTYPES):
-        raise DTypeError(f"{name} is {given.dtype}, which cannot be a value")
+        raise DTypeError(f"{name} is {getattr(given, 'dtype', given)}, which cannot be a value")
     kind = held_type(DTYPES[code].type)
     if DTYPES[code] is BFLOAT16:  # of which NumPy and CuPy may know nothing
         given = copy(given, empty_like(given, (), CODE_OF[np.dtype(kind)]), dtype=kind)
-    elif library_name(given) == "dlpack":
-        given = (np if device == CODES.HOST else load_cupy()).from_dlpack(given)
+    elif library_name(given) not in NATIVE:
+        module = np if device == CODES.HOST else load_cupy()
+        given = (module.from_dlpack if hasattr(given, "__dlpack__") else module.asarray)(given)
     return (kind(given.item()), kind, False) if device == CODES.HOST else (given, kind, True)
 
 
