@@ -39,7 +39,7 @@ build: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(PIP) 'setuptools>=77' 'Cython>=3.1' 'numpy>=2'
+	$(PIP) 'setuptools>=77' 'Cython>=3.3' 'numpy>=2'
 	$(PIP) --no-build-isolation -e '.$(EXTRAS:%=[%])'
 	touch $@ $(BUILT)
 
