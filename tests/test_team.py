@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness.tools import run_python
+from numpy._core import _multiarray_umath
 from scipy.linalg import cython_blas
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
@@ -267,10 +268,12 @@ def test_a_pool_that_is_absent_limited_or_shared_is_left_alone(loans, setting):
     assert loans("u" * 100, **setting) == "-" * 100
 
 
+def shows_pool(module):
+    return hasattr(ctypes.CDLL(module.__file__), "gotoblas_pthread")
+
+
 needs_pool = pytest.mark.skipif(
-    sys.platform != "linux"
-    or len(os.sched_getaffinity(0)) < 2
-    or not hasattr(ctypes.CDLL(cython_blas.__file__), "gotoblas_pthread"),
+    sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2 or not shows_pool(cython_blas),
     reason="needs two processors, and SciPy on an OpenBLAS with threads of its own",
 )
 IN_TURNS = """
@@ -300,6 +303,8 @@ TWO_EACH = {"BLASFACADE_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "2"}
 def test_openblas_workers_take_our_pieces_and_the_bits_stay_the_same(other):
     if Path("/proc/self/stat").read_text().split()[9] == "0":
         pytest.skip("needs counts of page faults")
+    if other == "NumPy" and not shows_pool(_multiarray_umath):
+        pytest.skip("this NumPy's BLAS hides its threads")
     program = f"""{IN_TURNS}
         import mmap
 
