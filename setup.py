@@ -24,6 +24,8 @@ FLAGS += ["-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION", "-DNPY_TARGET_VERSION=N
 # cannot mark a function as cold, so one that is inlined unasked slows its caller's entry.
 FOR_SHORT_PATHS = ["-O2", "-fno-tree-vectorize", "-fno-tree-slp-vectorize"]
 FOR_SHORT_PATHS += ["-fno-inline-functions", "-fno-inline-functions-called-once"]
+# Unless these are named, symbols get no version: they bind to glibc's oldest, unseen by auditwheel.
+LIBRARIES = ["m", "dl", "pthread"]
 BY_FOLDER = {"loops": ["-O3"], "native": ["-O3"], "nn": ["-O1"]}
 CYTHON = [sys.executable, "-m", "cython", "-3", "-I", "."]
 CYTHON += ["-X", "auto_pickle=False,binding=False,cdivision=True"]
@@ -43,7 +45,8 @@ class BuildInParallel(build_ext):
             objects = dict(zip(slowest_first, pool.map(self.compile, slowest_first), strict=True))
         for module in self.extensions:
             parts = [objects[Path(name)] for name in module.sources]
-            self.compiler.link_shared_object(parts, self.get_ext_fullpath(module.name))
+            target = self.get_ext_fullpath(module.name)
+            self.compiler.link_shared_object(parts, target, libraries=LIBRARIES)
 
     def compile(self, source: Path) -> str:
         is_cython = source.suffix == ".pyx"
