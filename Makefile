@@ -8,8 +8,11 @@ PIP := $(BIN)/pip install -q --no-compile --disable-pip-version-check
 INSTALLED := $(VENV)/installed-$(EXTRAS)
 BUILT := $(VENV)/built
 TESTABLE := $(VENV)/testable
+DIST ?= dist
+TOOLCHAIN := build/toolchain
+WHEEL_CC := $(abspath $(TOOLCHAIN))/bin/x86_64-conda-linux-gnu-gcc
 
-.PHONY: run test bench sanitize lint build clean
+.PHONY: run test bench sanitize lint build wheel clean
 
 run: build
 	$(BIN)/python -m blasfacade
@@ -36,6 +39,22 @@ lint: build
 build: $(INSTALLED)
 	@if [ -n "$$(find setup.py blasfacade -type f -newer $(BUILT) ! -name '*.so' ! -name '*.pyc')" ]; \
 	then $(BIN)/python setup.py -q build_ext --inplace && touch $(BUILT); fi
+
+# The wheel is built from the sdist, so it shows that nothing is missing there.
+wheel: $(WHEEL_CC)
+	rm -rf build/wheel
+	$(PYTHON) -m venv build/wheel
+	build/wheel/bin/pip install -q --no-compile build auditwheel
+	CC=$< LDSHARED='$< -shared' build/wheel/bin/python -m build -q --outdir build/wheel
+	PATH=$(<D):$$PATH build/wheel/bin/auditwheel repair --plat manylinux_2_17_x86_64 \
+	    --wheel-dir $(DIST) build/wheel/*.whl
+
+# A wheel needs a glibc as new as the one it was linked to, so this compiler brings an old one.
+# Its specs would also write its own folder into each module's search path.
+$(WHEEL_CC):
+	micromamba create -qy -p $(abspath $(TOOLCHAIN)) -c conda-forge \
+	    gcc_impl_linux-64=12 sysroot_linux-64=2.17 patchelf
+	sed -i 's/-rpath [^}]*//' $$($@ -print-file-name=specs)
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
