@@ -8,17 +8,22 @@ PIP := $(BIN)/pip install -q --no-compile --disable-pip-version-check
 INSTALLED := $(VENV)/installed-$(EXTRAS)
 BUILT := $(VENV)/built
 TESTABLE := $(VENV)/testable
+TESTERS ?= /usr/lib/$(shell gcc -print-multiarch)/blas
 DIST ?= dist
 TOOLCHAIN := build/toolchain
 WHEEL_CC := $(abspath $(TOOLCHAIN))/bin/x86_64-conda-linux-gnu-gcc
 
-.PHONY: run test bench sanitize lint build wheel clean
+.PHONY: run test netlib bench sanitize lint build wheel clean
 
 run: build
 	$(BIN)/python -m blasfacade
 
 test: build $(TESTABLE)
 	$(BIN)/python -m pytest -n auto --maxprocesses 8 $(ARGS)
+
+# Needs Debian's libblas-test, or TESTERS=a folder with its files. For a GPU, add ARGS=--gpu.
+netlib: build
+	$(BIN)/python tests/netlib $(TESTERS) $(ARGS)
 
 bench: build $(TESTABLE)
 	$(BIN)/python -m benchmarks $(ARGS)
