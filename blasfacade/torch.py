@@ -30,10 +30,28 @@ def ctc_loss(
 ) -> torch.Tensor:
     """`torch.nn.functional.ctc_loss`, with its arguments, its results and its gradient.
 
-    `log_probs` is (frames, batch, classes), or (frames, classes) for one sample. `targets` is
-    padded or concatenated, and each is a class other than `blank`. "mean" divides each loss by its
-    number of targets first. A sample that no path can spell has an infinite loss and a gradient of
-    NaN, or zeros for both with `zero_infinity`.
+    loss = -log(the sum of the probabilities of all paths that spell a sample's targets)
+
+    Args:
+        log_probs: (frames, batch, classes), or (frames, classes) for one sample.
+        targets: classes other than `blank`, padded to (batch, length) or concatenated.
+        input_lengths: (batch,) integers, the frames in use.
+        target_lengths: (batch,) integers, the targets in use.
+        blank: the class that stands for no target.
+        reduction: "none", "sum", or "mean", which first divides each loss by its target length.
+        zero_infinity: if True, a sample that no path can spell has zeros for its loss and its
+            gradient, not infinity and NaN.
+
+    Returns:
+        A new tensor: (batch,) for "none", else 0-d. Nothing else is written.
+
+    Example:
+        >>> import torch
+        >>> from blasfacade.torch import ctc_loss
+        >>> scores = torch.zeros(2, 1, 2, requires_grad=True)
+        >>> ctc_loss(scores.log_softmax(2), torch.tensor([[1]]), [2], [1]).backward()
+        >>> [round(each, 3) for each in scores.grad[0, 0].tolist()]
+        [0.167, -0.167]
     """
     choice("reduction", reduction, ("none", "mean", "sum"))
     for name, value in (("log_probs", log_probs), ("targets", targets)):

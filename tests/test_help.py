@@ -23,13 +23,15 @@ def is_routine(each):
     return not (inspect.isclass(each) and issubclass(each, RECORDS))
 
 
-@pytest.fixture(params=["blasfacade", "blasfacade.nn", "blasfacade.dask"])
+@pytest.fixture(params=["blasfacade", "blasfacade.nn", "blasfacade.dask", "blasfacade.torch"])
 def public(request):
     """A module's routines by name, and the imports that their examples take for granted."""
     imports = {"np": np, "bf": bf, "nn": nn}
     if request.param.endswith("dask"):
         imports |= {"da": pytest.importorskip("dask.array")}
         imports |= {"bfd": importlib.import_module(request.param)}
+    elif request.param.endswith("torch"):
+        pytest.importorskip("torch")
     module = importlib.import_module(request.param)
     found = {name: getattr(module, name) for name in module.__all__}
     found = {name: each for name, each in found.items() if callable(each) and is_routine(each)}
