@@ -41,6 +41,13 @@ def test_other_errors_do_not_blame_scipy():
         assert "SciPy" not in str(caught.value)
 
 
+def test_a_list_is_told_to_become_an_array():
+    with pytest.raises(bf.DTypeError, match=r"^gemv: x is of type list.*numpy.array\(x, dtype\)"):
+        bf.gemv(A, [1.0, 2.0])
+    with pytest.raises(bf.DTypeError, match=r"^scal: alpha .*numpy.array\(alpha, dtype\)"):
+        bf.scal((1, 2), X.copy())
+
+
 def test_an_element_as_an_output():
     h = np.zeros(3)
     with pytest.raises(bf.DTypeError, match=r"^nrm2: out .*h\[k, \.\.\.\]"):
@@ -94,6 +101,22 @@ def test_rot_overwrites_where_scipy_copies():
         assert_array_equal([x, y], before)
         assert getattr(bf, name)(x, y, *rest) is None
         assert_allclose([x, y], want)
+
+
+@pytest.mark.parametrize(
+    "name, inputs, output",
+    [
+        ("dgemv", {"a": A, "x": X}, "y"),
+        ("dger", {"x": X, "y": X}, "a"),
+        ("dgemm", {"a": A, "b": A}, "c"),
+    ],
+)
+def test_a_call_by_keywords_overwrites_where_scipy_copies(name, inputs, output):
+    given = np.zeros(2 if output == "y" else (2, 2), order="F")
+    want = getattr(blas, name)(alpha=2, **inputs, **{output: given})
+    assert not given.any()
+    getattr(bf, name)(alpha=2, **inputs, **{output: given})
+    assert_array_equal(given, want)
 
 
 def test_swap_rotg_and_rotmg_return_something_else():

@@ -28,6 +28,8 @@ def advice_on_object(name: str, value: object) -> str:
         return "; " + _SPARSE.format(name=variable, method=method)
     if isinstance(value, bytes | bytearray):
         return f"; give the bytes a dtype with numpy.frombuffer({variable}, dtype)"
+    if isinstance(value, list | tuple):
+        return f"; make one with numpy.array({variable}, dtype)"
     if isinstance(value, np.generic) and name in ("out", "info"):
         return "; for an element of an array write h[k, ...], since h[k] is a copy"
     return ""
