@@ -180,10 +180,16 @@ def test_the_manual_trains_with_the_loss_for_pytorch(torch):
 
 def test_the_manual_takes_the_weights_of_a_pytorch_lstm(torch):
     names = run_example(2)
-    for options in ({}, {"proj_size": 3}):
+    for options in ({}, {"proj_size": 3}, {"bias": False}):
         theirs, xs = torch.nn.LSTM(4, 6, **options).double(), torch.tensor(random(SHAPE))
         hs, (h, c) = theirs(xs)
         torch.testing.assert_close(names["from_torch"](theirs)(xs), (hs, (h[0], c[0])))
+    theirs = torch.nn.LSTM(4, 6, num_layers=2, bidirectional=True).double()
+    want = theirs(xs)[0]
+    for layer in ("l0", "l1"):
+        ahead, back = (names["from_torch"](theirs, layer + way) for way in ("", "_reverse"))
+        xs = torch.cat([ahead(xs)[0], back(xs.flip(0))[0].flip(0)], -1)
+    torch.testing.assert_close(xs, want)
 
 
 def test_the_example_learns_its_labels(monkeypatch, capsys):
