@@ -61,6 +61,7 @@ cdef class CudaBackend(Backend):
     cdef Queue queue
     cdef tuple partners  # the queues of other streams, which `release` lets go on
     cdef CudaBackend latest  # of `on_stream`: most calls use the same stream as the last
+    cdef bint is_in_loop  # of a graph
 
     cdef int route(self, const Job *job, bint vendor_only, Route *route) except -1:
         self.route_part(job, vendor_only, route)
@@ -129,6 +130,8 @@ cdef class CudaBackend(Backend):
         if job.batch.axes and not route.takes_batch:
             return self.run_batch(job, vendor_only and route.way == VENDOR)
         if route.way == VENDOR:
+            if self.is_in_loop and is_unfit_for_loops(job):
+                return launch_batch(self.queue, job)
             return run_cublas(self.queue, call_in(route), job)
         if job.batch.axes:
             as_one_product(job, &whole)

@@ -318,6 +318,14 @@ cdef int call_cublas(Queue queue, const BlasCall *call) except -1:
     return cublas_of(device_of(queue)).call(queue, call, words, on_device)
 
 
+cdef bint is_unfit_for_loops(const Job *job) noexcept:
+    """With a factor on the GPU, herk and her2k add nodes that the body of a loop may not have."""
+    cdef const Update *update = &job.update
+    if job.kind != UPDATE or update.a.structure != HERMITIAN or not is_complex(update.dtype):
+        return False
+    return is_level3(job) and (update.alpha.device != NULL or update.beta.device != NULL)
+
+
 cdef int run_cublas(Queue queue, BlasCall *call, const Job *job) except -1:
     call.inputs, call.output, call.tf32 = call.dtype, call.dtype, job.tf32
     if is_mixed(job):

@@ -7,6 +7,7 @@ cdef enum:
     MIN_GRAPH_LAUNCHES = 3
     MAX_GRAPHS = 16  # of a tape
 
+cdef unsigned long long NO_LOOP = ULLONG_MAX
 failed_captures = collections.deque(maxlen=1)  # for tests, as the results do not show it
 
 
@@ -58,6 +59,7 @@ cdef int capture_steps(Queue queue, const Step *step, const Step *end, const Ind
     cdef CudaBackend backend = new_backend(queue, ())
     cdef const Step *after
     cdef LoopTest test
+    backend.is_in_loop = own_loop != NO_LOOP
     while step < end:
         after = after_members(step)
         if step.kind == GROUP and step.control.is_hot and after.kind == REPEAT:
@@ -96,7 +98,7 @@ cdef Index rehearse(Device device, const Step *first, const Step *end,
     cdef Queue queue = queue_on(device, NULL)
     cdef Lender lender = Lender(SCRATCH_ALIGNMENT)
     queue.lender, queue.is_rehearsal = lender, True
-    capture_steps(queue, first, end, shifts, 0, None)
+    capture_steps(queue, first, end, shifts, NO_LOOP, None)
     return lender.peak
 
 
@@ -107,7 +109,7 @@ cdef Graph capture_graph(Device device, const Step *first, const Step *end, cons
     """
     cdef Graph graph = Graph(device)
     cdef Lender lender = Lender(scratch)
-    cdef list parts = [(0, <size_t>first, <size_t>end, 0)]
+    cdef list parts = [(0, <size_t>first, <size_t>end, NO_LOOP)]
     cdef size_t body, start, stop
     cdef Handle filled
     while parts:

@@ -235,6 +235,8 @@ cdef int pair_rows(View *a, View *vector, int dtype) noexcept:
 
 
 cdef int knobs[8]
+
+
 def set_knobs(*values):
     for i in range(8):
         knobs[i] = values[i] if i < len(values) else 0
