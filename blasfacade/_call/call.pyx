@@ -102,11 +102,14 @@ cdef int begin_fully(Call call) except -1:
     cdef Settings settings = apply_settings(call) if settings_alive else None
     if call.operands[0].device != HOST:
         begin_on_stream(call)
+    cdef bint offloads = (
+        settings is not None and settings.offload is not None and call.device == HOST
+    )
     if call.alpha_array != NULL:
-        call.alpha.device = settle_numbers(call, call.alpha_array)
+        call.alpha.device = settle_factor(call, call.alpha_array, offloads)
     if call.beta_array != NULL:
-        call.beta.device = settle_numbers(call, call.beta_array)
-    if settings is not None and settings.offload is not None and call.device == HOST:
+        call.beta.device = settle_factor(call, call.beta_array, offloads)
+    if offloads:
         call.backend, call.device = backend_on(settings.offload), settings.offload
         upload_factor(call, call.alpha_array, &call.alpha)
         upload_factor(call, call.beta_array, &call.beta)
@@ -172,6 +175,7 @@ include "staging.pxi"
 include "submit.pxi"
 include "halving.pxi"
 include "converting.pxi"
+include "large_factors.pxi"
 include "families/maps.pxi"
 include "families/reductions.pxi"
 include "families/products.pxi"

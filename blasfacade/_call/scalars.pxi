@@ -1,5 +1,8 @@
 # Factors: numbers, and arrays of any library and numeric dtype.
 
+cdef enum:
+    MANY_NUMBERS = 4096
+
 cdef object one = 1, zero = 0
 cdef Argument ONE = <Argument>one, ZERO = <Argument>zero
 
@@ -109,14 +112,19 @@ cdef Scalar fetch_scalar(Call call, name, Argument value, bint real) except *:
     return read_number(fetched, kind_of(operand) | UNALIGNED)
 
 
+cdef bint is_overwritten(Call call, const Operand *numbers) except -1:
+    cdef int i
+    for i in range(count_operands(call)):
+        if call.operands[i].marks.is_output and overlap(numbers, &call.operands[i]):
+            return True
+    return False
+
+
 cdef const void *settle_numbers(Call call, Operand *numbers) except? NULL:
     """Where the back end can read factors in the call's dtype. A copy in C order takes their place
     if they lie otherwise, or if the call is about to overwrite them."""
     cdef bint in_place = numbers.dtype == call.dtype and is_usable(numbers)
-    cdef int i
-    for i in range(count_operands(call)):
-        if call.operands[i].marks.is_output and overlap(numbers, &call.operands[i]):
-            in_place = False
+    in_place &= not is_overwritten(call, numbers)
     if numbers.count == 0 or in_place and not numbers.marks.conj and (
         numbers.marks.is_factor or is_compact(numbers)
     ):
@@ -134,11 +142,28 @@ cdef const void *convert_numbers(Call call, Operand *numbers) except NULL:
     numbers.dtype, numbers.itemsize, numbers.marks.conj = call.dtype, item_size(call.dtype), False
     measure(numbers)
     move_to_scratch(call, numbers, False, False)
-    start_assignment(&job, numbers.data, call.dtype, given.data, kind_of(&given))
     roles[:] = [numbers, &given, NULL, NULL, NULL]
     set_batch(&job.batch, numbers, roles)
-    submit(call, &job)
+    assign_numbers(call, &job, numbers.data, given.data, &given)
     return numbers.data
+
+
+cdef int assign_numbers(Call call, Job *job, char *target, char *source,
+                        const Operand *given) except -1:
+    """Over the batch that the job has. A copy takes many floats far sooner than a formula does."""
+    cdef Batch *batch = &job.batch
+    cdef int axis, axes = batch.axes
+    if items_in(batch) < MANY_NUMBERS or not FLOATING >> given.dtype & 1 or not is_usable(given):
+        start_assignment(job, target, call.dtype, source, kind_of(given))
+        batch.axes = axes
+        return submit(call, job)
+    cdef View z = compact_view(target, batch.shape[axes - 1], 1, call.dtype)
+    cdef Index step = batch.strides[<int>FIRST_INPUT][axes - 1] // given.itemsize
+    start_map(job, COPY, z).x = View(source, z.rows, 1, step, 0, given.marks.conj, given.dtype)
+    batch.axes = axes - 1
+    for axis in range(batch.axes):
+        batch.strides[<int>SECOND_INPUT][axis] = batch.strides[<int>OUTPUT][axis]
+    return submit(call, job)
 
 
 cdef int upload_factor(Call call, Operand *factor, Scalar *scalar) except -1:

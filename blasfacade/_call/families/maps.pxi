@@ -169,7 +169,10 @@ cdef object run_map(Call call, int op, Operand *x, Operand *z, bint reads_z):
     begin_for(call, z)
     if z.count:
         plan_map(call, &job, op, x, z, reads_z)
-        submit(call, &job)
+        if call.is_batched and (waits(call, call.alpha_array) or waits(call, call.beta_array)):
+            submit_in_parts(call, &job)
+        else:
+            submit(call, &job)
     return finish(call, z)
 
 
