@@ -172,3 +172,21 @@ def test_a_long_triangular_solve_on_the_gpu(backend, gpu_memory, shape, side):
     bf.trsm(backend.array(np.ones((4, 4)), F32), b, uplo="U" if side == "R" else "L", side=side)
     assert [[number.item() for number in line] for line in ends] == [[2, 2, 2, 2]] * 3
     assert bf.asum(b).item() == 24
+
+
+@pytest.mark.huge
+@on("cupy")
+@pytest.mark.parametrize("order", "CF")
+def test_a_long_matrix_of_halves_on_the_gpu(backend, gpu_memory, order):
+    """Its lines are so far apart that it spans more than 2^32 elements."""
+    half, n = np.dtype("float16"), 80
+    lines = backend.view(gpu_memory, 0, (n, n), (2**27, 2), half)
+    values, factor = np.random.default_rng(0).integers(-2, 3, (2, n, n))
+    a = lines if order == "C" else lines.T
+    bf.copy(backend.array(values, half), a)
+    b = backend.array(factor, half)
+    assert (backend.numpy(bf.gemm(a, b)) == values @ factor).all()
+    assert (backend.numpy(bf.gemv(a, b[0])) == values @ factor[0]).all()
+    bf.ger(b[0], b[1], bf.gemm(b, b, a))
+    expected = factor @ factor + np.outer(*factor[:2])
+    assert (backend.numpy(bf.copy(a, b)) == expected).all()

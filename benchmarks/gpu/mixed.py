@@ -122,6 +122,14 @@ def gemm(dtype: str, layout: str, m: int, n: int, k: int) -> Seconds:
         torch.backends.cuda.matmul.allow_tf32 = False
 
 
+def attention(dtype: str, batch: int, tokens: int, heads: int, width: int) -> Seconds:
+    """Queries times keys, in a batch whose axes do not merge."""
+    q, k = (tensor(dtype, batch, tokens, heads, width).transpose(1, 2) for _ in "qk")
+    scores = tensor(dtype, batch, heads, tokens, tokens)
+    require_near(bf.gemm(q, k.mT, scores), wide(q) @ wide(k).mT)
+    return race(partial(bf.gemm, q, k.mT), lambda c: pytorch().matmul(q, k.mT, out=c), [scores])
+
+
 def cases(settings: Settings) -> Iterator[Case]:
     shapes, shrink = Shapes(settings), 64 if settings.quick else 1
     for dtypes, order in product([(each, each) for each in HALVES] + list(MIXES), "CF"):
@@ -147,6 +155,10 @@ def cases(settings: Settings) -> Iterator[Case]:
         sides = [max(2, side // shrink) for side in size]
         name = f"{dtype} {layout} {' x '.join(map(str, sides))}"
         yield Case("gemm", name, partial(gemm, dtype, layout, *sides))
+    for dtype, shape in product(HALVES, [(64, 197, 12, 64), (8, 1024, 32, 128)]):
+        sides = [max(2, side // shrink) for side in shape]
+        name = f"{dtype} attention {' x '.join(map(str, sides))}"
+        yield Case("gemm", name, partial(attention, dtype, *sides))
 
 
 SUITE = Suite(

@@ -152,16 +152,20 @@ HOT void load_job(Job *job, const Step *step, const Index *shifts) {
     }
 }
 
-/* Reads those factors of a loaded job that are one number on the host, as a plain call would have.
-   False if nothing is left to do. */
-HOT int settle_factors(Job *job, const Step *step, int is_all_on_host) {
-    if (job->kind == REDUCTION && (is_all_on_host || is_on_host(step->reduction.addend.device)))
-        read_factor(&job->reduction.addend, job->reduction.dtype);
-    if (job->kind == REDUCTION || job->kind > UPDATE) return 1;
+/* Reads those factors of a loaded job that are one number on the host, as a plain call does. */
+HOT void read_factors(Job *job, const Step *step, int is_all_on_host) {
     const int dtype = dtype_of(job);
     for (int role = FIRST_FACTOR; role < ROLES; role++)
         if ((is_all_on_host || is_on_host(*address_at(step, role))) && !moves(&job->batch, role))
             read_factor(factor_in(job, role), dtype);
+}
+
+/* The same for any kind of job, which a zero may restate. False if nothing is left to do. */
+HOT int settle_factors(Job *job, const Step *step, int is_all_on_host) {
+    if (job->kind == REDUCTION && (is_all_on_host || is_on_host(step->reduction.addend.device)))
+        read_factor(&job->reduction.addend, job->reduction.dtype);
+    if (job->kind == REDUCTION || job->kind > UPDATE) return 1;
+    read_factors(job, step, is_all_on_host);
     return has_work(job);
 }
 

@@ -41,6 +41,7 @@ cdef extern from "_jit/tape.h" nogil:
     bint is_mixed_step(const Step *step)
     void store_job(Step *step, const Job *job, bint vendor_only)
     void load_job(Job *job, const Step *step, const Index *shifts)
+    void read_factors(Job *job, const Step *step, bint is_all_on_host)
     bint settle_factors(Job *job, const Step *step, bint is_all_on_host)
     void carry_operands(Formula *job, const Step *step)
     unsigned long long code_of(const Step *step)

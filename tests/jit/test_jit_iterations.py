@@ -75,3 +75,19 @@ def test_a_triangle_stands_for_its_matrix(backend, dtype, uplo):
     for _ in range(STEPS):
         x = whole @ x / 8
     require_near(found, x, dtype)
+
+
+@on(*RECORDABLE)
+@pytest.mark.parametrize(("beta", "expected"), [(0.5, 1), (1, 8), (0, 0)])
+def test_an_alpha_that_comes_to_zero_still_applies_beta(backend, beta, expected):
+    @bf.jit
+    def relax(a, x, y, weight):
+        def step(count):
+            bf.gemv(a, x, y, 1 - weight, beta)
+            return count + 1
+
+        bf.while_loop(lambda count: count < 3, step, 0, max_steps=9)
+
+    a, x, y = map(backend.array, (np.full((20, 3), np.nan), np.ones(3), np.full(20, 8.0)))
+    relax(a, x, y, 1.0)
+    assert backend.numpy(y).tolist() == [expected] * 20

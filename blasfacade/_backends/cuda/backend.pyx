@@ -97,8 +97,7 @@ cdef class CudaBackend(Backend):
             lower(job, cublas_of(self.device).limits(), route)
             if can_take_item or not is_large:
                 avoid_staging(route, vendor_only)
-            if route.takes_batch and call_in(route).batch > 1 and has_few_long_sums(job):
-                route.takes_batch = False
+            split_long_sums(job, route)
         elif job.kind == PRODUCT and not items_kernel_wins(job, True):
             lower(job, cublas_of(self.device).limits(), route)
             if not route.takes_batch or items_kernel_wins(job, call_in(route).batch == 1):
@@ -120,6 +119,7 @@ cdef class CudaBackend(Backend):
             return 0
         if cublas_of(self.device).multiplies(&job.product):
             lower(job, cublas_of(self.device).limits(), route)
+            split_long_sums(job, route)
         if route.way != VENDOR:
             route.way = CONVERT if plan_for(self.device, product) == NO_PLAN else OWN
             route.takes_batch, route.room = is_one, CONVERTED_BYTES
@@ -140,15 +140,16 @@ cdef class CudaBackend(Backend):
         return self.run_as_it_lies(job) if plan == BY_HALVES else run_plan(self.queue, plan, job)
 
     cdef int run_batch(self, const Job *job, bint vendor_only) except -1:
-        cdef Job part
+        cdef Job part, turned
         cdef Index number, count = 1
-        cdef int axis, axes = job.batch.axes if vendor_only else axes_to_loop(self.device, job)
+        cdef const Job *looped = with_longest_axis_last(job, &turned)
+        cdef int axis, axes = job.batch.axes if vendor_only else axes_to_loop(self.device, looped)
         if axes == 0:
             return self.run_as_it_lies(job)
         for axis in range(axes):
-            count *= job.batch.shape[axis]
+            count *= looped.batch.shape[axis]
         for number in range(count):
-            select_item(&part, job, axes, number)
+            select_item(&part, looped, axes, number)
             self.run_part(&part, vendor_only)
         return 0
 

@@ -60,12 +60,13 @@ cdef bint has_tall_items(Device device, const Job *job) noexcept:
     return plan_for(device, job) == BY_SKINNY and work_in(job) > FULL_WORK and skinny_wins(job)
 
 
-cdef bint has_few_long_sums(const Job *job) noexcept:
+cdef void split_long_sums(const Job *job, Route *route) noexcept:
     """cuBLAS spreads a long sum over the GPU only in a call for one product."""
     cdef const View *y = &job.product.y
-    return is_dense_product(job, GENERAL) and work_in(job) > FULL_WORK and (
-        job.product.x.rows > 16 * items_in(&job.batch) * max(y.rows, y.cols)
-    )
+    if route.takes_batch and call_in(route).batch > 1 and is_dense_product(job, GENERAL):
+        route.takes_batch = work_in(job) <= FULL_WORK or (
+            job.product.x.rows <= 16 * items_in(&job.batch) * max(y.rows, y.cols)
+        )
 
 
 cdef bint items_kernel_wins(const Job *job, bint is_one_product) noexcept:
@@ -81,6 +82,22 @@ cdef bint items_kernel_wins(const Job *job, bint is_one_product) noexcept:
     if min(m, n) == 1:
         return m * n * k * size < (48 if size == 4 else 16) << 10
     return m * n * k <= edge * edge * edge or m + n + k - longest - shortest <= 8
+
+
+cdef const Job *with_longest_axis_last(const Job *job, Job *turned) noexcept:
+    """Of a product's batch, so that it takes the fewest calls of cuBLAS."""
+    cdef int axis, role, last = job.batch.axes - 1, longest = last
+    for axis in range(last):
+        if job.batch.shape[axis] > job.batch.shape[longest]:
+            longest = axis
+    if longest == last or not is_dense_product(job, GENERAL):
+        return job
+    turned[0] = job[0]
+    for axis in (longest, last):
+        turned.batch.shape[axis] = job.batch.shape[longest + last - axis]
+        for role in range(ROLES):
+            turned.batch.strides[role][axis] = job.batch.strides[role][longest + last - axis]
+    return turned
 
 
 cdef int axes_to_loop(Device device, const Job *job) noexcept:

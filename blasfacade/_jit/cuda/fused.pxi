@@ -62,7 +62,11 @@ cdef inline void set_vector(Member *member, int place, const View *vector) noexc
 cdef void describe_member(Member *member, const Step *step, const Index *shifts) noexcept:
     cdef Job job
     cdef MapTask described
-    cdef bint has_work = load_for_gpu(&job, step, shifts)
+    if step.kind == PRODUCT:  # it stays one even if alpha is 0
+        load_job(&job, step, shifts)
+        read_factors(&job, step, False)
+    else:
+        load_for_gpu(&job, step, shifts)
     member.code = code_of(step)
     if step.kind == FORMULA:
         member.formula, member.length = job.formula, items_in(&job.batch)
@@ -82,7 +86,7 @@ cdef void describe_member(Member *member, const Step *step, const Index *shifts)
         set_vector(member, 2, &job.product.x)
         member.vectors.alpha, member.vectors.beta = job.product.alpha, job.product.beta
         member.vectors.across = job.product.a.cells.col_step * item_size(job.product.dtype)
-        member.length, member.vectors.cols = job.product.y.rows * has_work, job.product.x.rows
+        member.length, member.vectors.cols = job.product.y.rows, job.product.x.rows
     else:
         member.vectors.data[0], member.length = <char *>job.reduction.result, job.reduction.x.rows
         set_vector(member, 1, &job.reduction.x)
