@@ -35,8 +35,8 @@ static int is_line(const Blocks *all, int role) {
 }
 
 /* Between a role's block at `data` and a line of the given dtype. */
-static void move_block(const Blocks *all, int role, char *data, char *line, int dtype, Index n,
-                       int back) {
+HOT void move_block(const Blocks *all, int role, char *data, char *line, int dtype, Index n,
+                    int back) {
     _Alignas(CACHE_LINE) char gathered[LINE_BYTES];
     const int stored = all->dtypes[role], is_apart = !all->is_contiguous[role];
     char *run = !is_apart ? data : stored == dtype ? line : gathered;
@@ -134,18 +134,17 @@ static void list_axes(Batch *to, const Job *job) {
 /* Whether a block, which takes in the axes from `cut` on, is contiguous. If not, this lists its
    elements. */
 static int list_offsets(Index *offsets, const Blocks *all, int cut, int role) {
-    Index n = 1, listed = 1, size = item_size(all->dtypes[role]);
-    int is_contiguous = 1;
-    offsets[0] = 0;
-    for (int axis = all->outer.axes - 1; axis >= cut; axis--) {
-        Index length = axis == cut ? all->slices : all->outer.shape[axis];
-        Index stride = all->outer.strides[role][axis];
-        is_contiguous &= length == 1 || stride == n * size;
-        for (; !is_contiguous && listed < n * length; listed++)
-            offsets[listed] = listed < n ? listed * size : offsets[listed - n] + stride;
-        n *= length;
-    }
-    return is_contiguous;
+    Index n = 1, size = item_size(all->dtypes[role]);
+    int axis = all->outer.axes - 1;
+#define LENGTH (axis == cut ? all->slices : all->outer.shape[axis])
+    const Index *strides = all->outer.strides[role];
+    for (; axis >= cut && (LENGTH == 1 || strides[axis] == n * size); axis--) n *= LENGTH;
+    if (axis < cut) return 1;
+    for (Index k = 0; k < n; k++) offsets[k] = k * size;
+    for (; axis >= cut; n *= LENGTH, axis--)
+        for (Index k = n, end = n * LENGTH, stride = strides[axis]; k < end; k++)
+            offsets[k] = offsets[k - n] + stride;
+    return 0;
 }
 
 /* If x lies across the blocks, those that share its cache lines follow each other. */
@@ -173,8 +172,8 @@ void map_in_blocks(const Job *job) {
     all.map = *map, all.has_factors = map->alpha.device || map->beta.device;
     if (keeps_bits(map)) all.map.dtype = map->z.dtype;
     const Index size = item_size(all.map.dtype);
-    for (int role = 0; role < ROLES; role++)
-        all.dtypes[role] = role < VIEW_ROLES ? view_in((Job *)job, role)->dtype : map->dtype;
+    const int dtypes[ROLES] = {map->z.dtype, map->x.dtype, map->y.dtype, map->dtype, map->dtype};
+    memcpy(all.dtypes, dtypes, sizeof dtypes);
     all.data[OUTPUT] = map->z.data, all.data[SECOND_INPUT] = has_y ? map->y.data : NULL;
     all.data[FIRST_INPUT] = op == SCALE || op == RESCALE ? NULL : map->x.data;
     for (int k = 0; k < 2; k++) {

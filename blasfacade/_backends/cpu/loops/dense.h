@@ -66,7 +66,7 @@ INLINE void strip_product(Number *sums, const Product *job, Cells a, Grid x, int
 /* How far beyond place i to prefetch in lines of this length: near their end, into those that come
    `next` numbers after them. */
 INLINE Index reach(Cells a, Index i, Index length, Index next) {
-    const Index ahead = AHEAD_BYTES / item_size(a.dtype);
+    const Index ahead = cells_ahead(a);
     return i + ahead < length ? ahead : next + least(ahead, length) - length;
 }
 
@@ -93,9 +93,14 @@ INLINE void row_products(Number *sums, const Product *job, Cells a, const Number
             partial[k % rows] = add_sums(partial[k % rows], partial[rows + k]);
         if (is_complex(a.dtype)) UNROLLED(i, rows) partial[i] = uncross(partial[i]);
     }
-    IN_PIECES(j, cols - done, WIDTH, Split factors = split_for(a, load(x + done + j, count));
-              UNROLLED(i, rows) partial[i] = add_product(
-                  partial[i], stream_cells(cells_from(a, i, done + j), count), factors));
+    a = cells_from(a, 0, done), x += done, cols -= done;
+    const int packs_at_once = are_long ? 1 : packs_in_line(a);
+    IN_BUNCHES(j, k, cols, packs_at_once, WIDTH, Split factors = split_for(a, load(x + j, count));
+               UNROLLED(i, rows) {
+                   Cells cells = cells_from(a, i, j);
+                   partial[i] = add_product(partial[i], load_cells(cells, count), factors);
+                   if (count * sizeof(Number) >= 32) ask_for_cells(cells, k, cells_ahead(a));
+               });
     Pack packs[8];
     UNROLLED(i, ROWS_AT_ONCE) packs[i] = i < rows ? settle_for(a, partial[i], job) : spread(0);
     store(sums, rows, add_across_each(packs, ROWS_AT_ONCE));

@@ -68,7 +68,7 @@ INLINE Shorts to_halves(Floats floats, int dtype) {
 typedef struct { char *data; Index down, across; int dtype; } Cells;
 
 INLINE Cells cells_from(Cells of, Index i, Index j) {
-    of.data += (i * of.down + j * of.across) * item_size(of.dtype);
+    of.data = of.data + i * of.down * item_size(of.dtype) + j * of.across * item_size(of.dtype);
     return of;
 }
 
@@ -105,18 +105,12 @@ INLINE void prefetch_cells(Cells from, Index ahead) {
     __builtin_prefetch((const void *)((uintptr_t)from.data + ahead * item_size(from.dtype)));
 }
 
+INLINE Index cells_ahead(Cells a) { return AHEAD_BYTES / item_size(a.dtype); }
 INLINE int packs_in_line(Cells a) { return LINE_PACKS * sizeof(Number) / item_size(a.dtype); }
 
 /* As `ask_ahead`. */
 INLINE void ask_for_cells(Cells from, int k, Index ahead) {
     if (PACK_BYTES >= 32 && k % packs_in_line(from) == 0) prefetch_cells(from, ahead);
-}
-
-/* As `stream`. */
-INLINE Pack stream_cells(Cells source, int count) {
-    const Index size = item_size(source.dtype);
-    if (count * sizeof(Number) >= 32) prefetch_cells(source, AHEAD_BYTES / size);
-    return load_cells(source, count);
 }
 
 /* `store` for reals. */
