@@ -1,6 +1,7 @@
 /* Products and rank-1 updates of general dense matrices. */
 #pragma once
 
+#include "batch.h"
 #include "maps.h"
 #include "reductions.h"
 #include "stored.h"
@@ -70,6 +71,16 @@ INLINE Index reach(Cells a, Index i, Index length, Index next) {
     return i + ahead < length ? ahead : next + least(ahead, length) - length;
 }
 
+/* For pack k of a bunch, which is at place i in several lines that are `step` apart. Short ones
+   share pages, and a narrow matrix then comes sooner if it is asked for in the order of memory. */
+INLINE void ask_for_lines(Cells a, int lines, Index step, Index length, Index i, int k) {
+    const Index size = item_size(a.dtype);
+    Index ahead = i + reach(a, i, length, lines * step);
+    if (a.dtype != OWN_DTYPE && step == length && length * size <= FAR_BYTES / 2)
+        ahead = FAR_BYTES / size + (length + i) * lines, step = CACHE_LINE / size;
+    UNROLLED(line, lines) ask_for_cells(a, k, ahead + line * step);
+}
+
 /* sums = `rows` contiguous rows of A, at most ROWS_AT_ONCE, times a contiguous x. Few long rows
    get several sums each, to hide latency. */
 INLINE void row_products(Number *sums, const Product *job, Cells a, const Number *x, int rows,
@@ -81,11 +92,12 @@ INLINE void row_products(Number *sums, const Product *job, Cells a, const Number
     if (are_long) {
         for (; done + bunch * WIDTH <= cols; done += bunch * WIDTH) UNROLLED(k, bunch) {
             Index j = done + k * WIDTH, ahead = reach(a, done, cols, rows * a.down);
+            if (a.dtype != OWN_DTYPE) ask_for_lines(a, rows, a.down, cols, j, k);
             Split factors = cross(load(x + j, WIDTH));
             if (rows <= 4) ask_ahead(x + j, k, AHEAD);
             UNROLLED(i, rows) {
                 Sum *sum = &partial[k % ways * rows + i];
-                ask_for_cells(cells_from(a, i, j), k, ahead);
+                if (a.dtype == OWN_DTYPE) ask_for_cells(cells_from(a, i, j), k, ahead);
                 *sum = add_product(*sum, load_cells(cells_from(a, i, j), WIDTH), factors);
             }
         }
@@ -258,8 +270,7 @@ INLINE void add_columns(Number *sums, const Product *job, Cells a, Grid x, Index
     }
     a.down = 1;
     IN_BUNCHES(i, k, rows, packs_in_line(a), WIDTH, Sum sum = {0};
-               UNROLLED(j, ways)
-                   ask_for_cells(cells_from(a, i, j), k, reach(a, i, rows, ways * a.across));
+               ask_for_lines(a, ways, a.across, rows, i, k);
                UNROLLED(j, ways)
                    sum = add_product(sum, load_cells(cells_from(a, i, j), count), factors[j]);
                if (is_complex(a.dtype)) sum.by_re += swap_parts(sum.by_im);
@@ -287,7 +298,9 @@ INLINE void multiply_panels(const Product *job, const Panels *by) {
                                                                     : by->rows;
     Index across = product == by->rows && job->x.row_step == 1 ? 16 * PANEL : PANEL;
     Index height = down || a->cols <= across ? PANEL : 8;
-    if (product == by->columns && a->rows > SHORT_COLUMN && a->cols > FEW_COLUMNS)
+    /* Strips ask for nothing ahead, which only a plain matrix can afford beyond two of them. */
+    const Index short_column = by->columns == by_columns ? SHORT_COLUMN : 2 * STRIP;
+    if (product == by->columns && a->rows > short_column && a->cols > FEW_COLUMNS)
         product = by->streams, height = TALL_ROWS, across = TALL_COLS;
     if (product == by->rows && a->cols >= 16 * WIDTH) product = by->long_rows;
 #if PACK_BYTES == 32
