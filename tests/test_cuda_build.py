@@ -4,6 +4,7 @@ import ctypes
 import importlib
 import pkgutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from harness.tools import run_python
@@ -91,10 +92,12 @@ def test_a_group_of_each_kind_of_member_compiles(kernel, capability):
     # As in tape.h: iamax, a gather of float64s by an int64, a quotient, an axpy, and a loop's test.
     codes = [0x301, 0x0404010101010105, 0x0101010100010805, 0x300, 255]
     codes[4:4] = 0x0E0E0E0D01010005, 0x0D0D0D0E00010805  # 16-bit floats, assigned and divided
+    source = Path(INSTANCES["run_fused<double>"])
     if kernel == "run_loop":
+        source = source.with_name("loop.cu")
         codes.insert(0, 0x100000102)  # a symv
     name = f"{kernel}<double, {', '.join(f'{code}ull' for code in codes)}>"
-    symbol, code = compiler.compile_kernel(INSTANCES["run_fused<double>"], name, capability)
+    symbol, code = compiler.compile_kernel(str(source), name, capability)
     assert code.startswith(b"\x7fELF")
     assert symbol in code
 

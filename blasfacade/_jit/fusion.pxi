@@ -4,7 +4,7 @@ cdef enum:
     # Of a vector. On a GPU one block takes so many sooner than a launch of its own would.
     MAX_SHORT_BYTES = 32 << 10
     # Of a matrix. A larger one leaves the cache, and its product outlasts a loop's launches.
-    MAX_LOOPED_BYTES = 128 << 20
+    MAX_LOOPED_BYTES = 32 << 20
     # On a CPU, shorter ones stay in the cache without help.
     MIN_CPU_CHAIN_BYTES = 1 << 20
     # A kernel takes about a second to compile, so only what runs this often gets its own.

@@ -140,10 +140,11 @@ class BatchCase(Case):
         kinds |= {"real": self.real_dtype, "integer": "int32"}
         kinds |= {"half": self.mix.half} if self.stored else {}
         given = np.dtype(kinds[self.choose(f"{name}_type", ["same", *kinds])])
-        general = self.random(self.distinct, dtype if given.kind == "i" else given) * 4
+        general = np.asarray(self.random(self.distinct, dtype if given.kind == "i" else given) * 4)
         special = [0, 0, 1] + [0.5j] * (given.kind == "c")
+        is_special = self.rng.random(self.distinct) < 0.5
         values = np.where(
-            self.rng.random(self.distinct) < 0.5, self.rng.choice(special, self.distinct), general
+            is_special, self.rng.choice(special, self.distinct).astype(general.dtype), general
         )
         values = (values if given.kind == "c" else values.real).astype(given)
         self.own_axes[name] = self.share(name)

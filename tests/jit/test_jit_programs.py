@@ -119,7 +119,9 @@ def agrees_when_mixed(backend, mix, seed, depth):
             return False
         for got, want in zip([*memories, *results], wanted, strict=True):
             got, tolerance = fetch(backend, got), 2 * float(finfo(dtypes[0]).eps) * scale
-            assert (got.dtype, got.shape) == (want.dtype, want.shape)
+            # An old ml_dtypes widens a bfloat16 scalar that meets a Python float.
+            allowed = [got.dtype] if got.ndim else [got.dtype, (got * 0.5).dtype]
+            assert want.dtype in allowed and got.shape == want.shape
             np.testing.assert_allclose(got.astype(float), want.astype(float), 0, tolerance)
     assert len(recordings) == 1
     return True

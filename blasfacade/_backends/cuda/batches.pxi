@@ -104,7 +104,7 @@ cdef int axes_to_loop(Device device, const Job *job) noexcept:
     """Of a batch that is ours. cuBLAS takes one axis, and is worth a call if that is long."""
     cdef int last = job.batch.axes - 1
     if has_large_items(device, job):
-        return job.batch.axes
+        return last if last and is_dense_product(job, GENERAL) else job.batch.axes
     if not is_dense_product(job, GENERAL) or items_kernel_wins(job, False):
         return 0
     return last if work_in(job) * job.batch.shape[last] > FULL_WORK else 0

@@ -38,8 +38,8 @@ typedef struct {
 /* Each block takes `span` elements. With several blocks, a reduction's result is their partials. */
 typedef struct {
     int span, count;
-    const char *enters;           /* of a whole loop: its first condition */
-    unsigned long long *arrivals; /* and a zero, for its blocks to count on */
+    const char *enters;        /* of a whole loop: its first condition */
+    Index *started, *finished; /* and zeros that count its products, and other blocks' parts */
 } FusedHead;
 
 typedef struct {

@@ -24,7 +24,8 @@ cdef extern from "_jit/cuda/fused.h" nogil:
     ctypedef struct FusedHead:
         int span, count
         const char *enters
-        unsigned long long *arrivals
+        Index *started
+        Index *finished
 
     ctypedef struct FusedTask:
         FusedHead head
@@ -41,7 +42,7 @@ cdef Kernel LONE_TEST = Kernel(FUSED_SOURCE, "run_fused", [str(LOOP_TEST)], dtyp
 cdef dict known_groups = {}
 
 
-cdef Kernel kernel_for(const FusedTask *task, name="run_fused"):
+cdef Kernel kernel_for(const FusedTask *task, source=FUSED_SOURCE, name="run_fused"):
     """The one that is made for its members' codes."""
     cdef unsigned long long codes[MAX_MEMBERS]
     cdef int k, count = task.head.count
@@ -50,7 +51,7 @@ cdef Kernel kernel_for(const FusedTask *task, name="run_fused"):
     key = name, (<char *>codes)[: count * sizeof(codes[0])]
     if key not in known_groups:
         variant = ", ".join([f"{codes[k]}ull" for k in range(count)])
-        known_groups[key] = Kernel(FUSED_SOURCE, name, [variant])
+        known_groups[key] = Kernel(source, name, [variant])
     return known_groups[key]
 
 
@@ -99,7 +100,7 @@ cdef int describe_members(FusedTask *task, const Step *header, const Step *end,
     cdef const Step *step = step_after(header)
     cdef Member *member
     cdef int dtype = FLOAT64
-    task.head = FusedHead(1, 0, NULL, NULL)
+    task.head = FusedHead(1, 0, NULL, NULL, NULL)
     while step < end:
         if step.kind != GROUP and step.kind != CHAIN:
             member = &task.members[task.head.count]
@@ -119,7 +120,7 @@ cdef void add_test(FusedTask *task, const LoopTest *test) noexcept:
 
 cdef int launch_test(Queue queue, const LoopTest *test) except -1:
     cdef FusedTask task
-    task.head = FusedHead(1, 0, NULL, NULL)
+    task.head = FusedHead(1, 0, NULL, NULL, NULL)
     add_test(&task, test)
     return queue.launch(LONE_TEST, FLOAT64, 0, 1, 1, WARP, &task)
 
@@ -143,18 +144,20 @@ cdef int launch_loop(Queue queue, const Step *enter, const Index *shifts) except
     cdef LoopTest test = LoopTest(shifted(repeat.control.condition, shifts), 0)
     cdef int k, rows = 0, dtype = describe_members(&task, enter, repeat, shifts)
     cdef Index blocks = 1, threads = WARP * ceil_div(task.head.span, WARP * FUSED_ITEMS)
-    cdef Scratch arrivals
+    cdef Scratch started, finished
     for k in range(task.head.count):
         if task.members[k].code & 255 == PRODUCT:
             rows, threads = max(rows, task.members[k].length), MAX_FUSED_THREADS
     if rows > BAND_ROWS:
         blocks = min(ceil_div(rows, BAND_ROWS), device_of(queue).processors)
-        arrivals = upload_scalar(queue, host_scalar(0), FLOAT64)
-        task.head.arrivals = <unsigned long long *>arrivals.data
+        started = upload_scalar(queue, host_scalar(0), FLOAT64)
+        finished = upload_scalar(queue, host_scalar(0), FLOAT64)
+        task.head.started, task.head.finished = <Index *>started.data, <Index *>finished.data
     task.head.enters = shifted(enter.control.condition, shifts)
     add_test(&task, &test)
-    return queue.launch(kernel_for(&task, "run_loop"), dtype, 0, blocks, 1,
-                        min(threads, <Index>MAX_FUSED_THREADS), &task, 0, blocks > 1)
+    kernel = kernel_for(&task, FUSED_SOURCE.with_name("loop.cu"), "run_loop")
+    threads = min(threads, <Index>MAX_FUSED_THREADS)
+    return queue.launch(kernel, dtype, 0, blocks, 1, threads, &task, 0, blocks > 1)
 
 
 cdef int launch_chain(Queue queue, const Step *header, const Index *shifts) except -1:

@@ -81,7 +81,7 @@ cdef int capture_loop(Queue queue, const Step *enter, const Index *shifts, list 
     cdef LoopTest test = LoopTest(shifted(enter.control.condition, shifts), 0)
     cdef const Step *first = step_after(enter)
     cdef const Step *end = step_after(other_end(enter))
-    if enter.control.is_hot and device_of(queue).is_measured and not knobs[7]:
+    if enter.control.is_hot and device_of(queue).is_measured:
         return launch_loop(queue, enter, shifts)
     if queue.is_rehearsal:
         launch_test(queue, &test)

@@ -38,6 +38,8 @@ cdef enum:
     WIDE_LANES_BUSY = 75
     LEAST_NARROW_LANES = 8
     NARROW_LANES_BUSY = 58
+    # Unpaired 16-bit rows up to this length go eight to a tile, with 8 bytes or more for a lane.
+    SHORT_ROW_OF_HALVES = 1 << 10
     # Of a tall matrix: up to so many columns go row by row, and from so many on in low blocks.
     FEW_COLUMNS = 16
     MANY_COLUMNS = 64
@@ -95,11 +97,6 @@ cdef inline Index tiles_of(const View *a, int tile_rows, Sizes sizes) noexcept:
     return ceil_div(a.cols, TILE_COLS(tile_rows, sizes.a, sizes.x))
 
 
-cdef inline bint has_dear_factors(Sizes sizes) noexcept:
-    """Whether x takes more registers than a row of A, so that several rows should share it."""
-    return max(sizes.x, 4) > sizes.a
-
-
 cdef inline Index bands_of(const View *a, Plan plan) noexcept:
     return ceil_div(a.rows, plan.groups * plan.tile_rows)
 
@@ -115,6 +112,7 @@ cdef inline int rows_for(Index length) noexcept:
 
 cdef Plan plan_by_rows(Device device, const View *a, Sizes sizes) noexcept:
     cdef Index length = a.cols * sizes.a, splits
+    cdef int lanes
     cdef bint few = a.rows < (FEW_FLOAT32_ROWS if sizes.a <= 4 else FEW_ROWS) * device.processors
     if few and length >= TILES_WORTH_SPLITTING * DENSE_THREADS * TILE_BYTES:
         # Several waves of blocks, because those of the last rows may have less to do.
@@ -124,10 +122,14 @@ cdef Plan plan_by_rows(Device device, const View *a, Sizes sizes) noexcept:
 
     # One row at a time streams best, and spreads a small matrix widely, but costs more per row.
     cdef bint small = a.rows * length <= of_cache(device, SMALL_MATRIX)
+    if sizes.a == 2 and not small and 4 < length <= SHORT_ROW_OF_HALVES:
+        lanes = min(1 << bits_to_hold(length // 16 + 1), LEAST_WIDE_LANES)
+        return Plan(True, 8, DENSE_THREADS // lanes, lanes, 1)
     cdef bint is_long = length > LONG_ROW or small and length >= LONG_ROW_IF_SMALL
-    cdef int tile_rows = 1 if is_long and not has_dear_factors(sizes) else rows_for(length)
+    # If x takes more registers than a row does, several rows should share it.
+    cdef int tile_rows = 1 if is_long and max(sizes.x, 4) <= sizes.a else rows_for(length)
     cdef Index tiles = tiles_of(a, tile_rows, sizes)
-    cdef int lanes = 1 << bits_to_hold(min(tiles, DENSE_THREADS))
+    lanes = 1 << bits_to_hold(min(tiles, DENSE_THREADS))
     # A tile for each lane is best, unless too many lanes of a large job would then idle.
     if not small and lanes > WARP:
         while lanes > LEAST_WIDE_LANES and busy_percentage(tiles, lanes) < WIDE_LANES_BUSY:
@@ -143,7 +145,7 @@ cdef Plan plan_by_columns(Device device, const View *a, Sizes sizes) noexcept:
     """If it can, one block for each processor, which then walks across all the columns."""
     cdef int processors = device.processors
     cdef Index height = max(LOWEST_BLOCK, <Index>1 << bits_to_hold(ceil_div(a.rows, processors)))
-    cdef int lanes, groups, tile_rows = 1 if height <= WARP and not has_dear_factors(sizes) else 2
+    cdef int lanes, groups, tile_rows = 1 if height <= WARP and sizes.x <= sizes.a else 2
     if height > 2 * DENSE_THREADS:
         if a.cols <= FEW_COLUMNS:
             return Plan(True, rows_for(a.cols * sizes.a), DENSE_THREADS, 1, 1)
@@ -156,7 +158,8 @@ cdef Plan plan_by_columns(Device device, const View *a, Sizes sizes) noexcept:
     lanes = min(MOST_THREADS // groups, tiles)
     # Narrow blocks rely on their neighbours to use the rest of what they fetch, but drift apart.
     cdef Index run = height * sizes.a if 2 * a.rows >= height * processors else 0
-    if run > LINE_BYTES or tiles < (2 if run == LINE_BYTES else 1) * TILES_WORTH_SPLITTING * lanes:
+    cdef bint is_wide = run >= LINE_BYTES // 2 if a.dtype & PAIRED else run > LINE_BYTES
+    if is_wide or tiles < (2 if run == LINE_BYTES else 1) * TILES_WORTH_SPLITTING * lanes:
         return Plan(False, tile_rows, groups, lanes, 1)
 
     cdef Index bands = ceil_div(a.rows, 2 * DENSE_THREADS)
@@ -226,20 +229,12 @@ cdef inline View in_pairs(View v) noexcept:
 
 cdef int pair_rows(View *a, View *vector, int dtype) noexcept:
     """A 16-bit matrix then streams as one of float32 does. Returns the dtype for such pairs."""
-    if not HALVES >> a.dtype & 1 or is_complex(dtype) or knobs[0]:
+    if not HALVES >> a.dtype & 1 or is_complex(dtype):
         return dtype
     if not is_in_pairs(a) or not is_in_pairs(vector):
         return dtype
     a[0], vector[0] = in_pairs(a[0]), in_pairs(vector[0])
     return COMPLEX64 if dtype == FLOAT32 else COMPLEX128
-
-
-cdef int knobs[8]
-
-
-def set_knobs(*values):
-    for i in range(8):
-        knobs[i] = values[i] if i < len(values) else 0
 
 
 cdef int dense_product(Queue queue, const Product *job) except -1:
@@ -258,13 +253,9 @@ cdef int dense_product(Queue queue, const Product *job) except -1:
         size_of_kind(a.dtype), size_of_kind(task.x.dtype), size_of_kind(task.y.dtype)
     )
     cdef Plan plan = (plan_by_rows if is_row_like(a) else plan_by_columns)(device, a, sizes)
-    if knobs[2]:
-        plan = Plan(knobs[1], knobs[2], knobs[3], knobs[4], knobs[5])
     cdef Kernel kernel = storing(ROW_SUMS if plan.by_rows else COLUMN_SUMS, dtype, a.dtype,
                                  task.x.dtype, task.y.dtype if plan.splits == 1 else dtype)
     task.policy = policy_for(device, a, sizes, plan)
-    if knobs[6]:
-        task.policy = 0 if knobs[6] == 1 else EVICT_NORMALLY if knobs[6] == 2 else EVICT_FIRST
     if plan.splits == 1:
         return launch_product(queue, kernel, dtype, plan, sizes, &task)
 
@@ -315,8 +306,6 @@ cdef int dense_update(Queue queue, const Update *job) except -1:
     cdef bint packed = is_packed(&task.a) and is_packed(&task.x) and is_packed(&task.y)
     cdef Index huge_column = of_cache(device_of(queue), HUGE_COLUMN)
     cdef bint by_cells = rows * size < (huge_column if packed else LONG_COLUMN)
-    if knobs[7]:
-        by_cells = knobs[7] == 1
     kernel = storing(UPDATE_CELLS if by_cells else UPDATE_COLUMNS, dtype, task.a.dtype,
                      task.x.dtype, task.y.dtype)
     if by_cells:
