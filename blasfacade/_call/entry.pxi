@@ -85,6 +85,7 @@ cdef class Routine:
         self.function, self.vectorcall = function, <void *>enter
         ENABLE_VECTORCALL(self, &self.vectorcall)
         functools.update_wrapper(self, function)
+        self.__annotations__ = function.__annotations__  # it skips these from Python 3.14 on
         self.__module__ = function.__module__.partition("._")[0]
 
     def __call__(self, *values, **keywords):
