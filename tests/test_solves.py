@@ -10,6 +10,7 @@ import pytest
 from harness import DTYPES, backends, on, triangles
 from harness.child import in_child
 from harness.choices import Choices, Coverage
+from harness.routes import route_of
 from harness.streams import captured, crowd, held
 from harness.tools import assert_close
 from numpy.testing import assert_array_equal
@@ -122,8 +123,16 @@ def assert_same_bits(got, want, system):
     assert_array_equal(*(np.ascontiguousarray(x).view("uint32") for x in (got, want)), str(system))
 
 
+def rows_spoilt_early(backend, system):
+    """OpenBLAS's float32 kernel for AVX2 takes four unknowns at once, and can spoil them all."""
+    if backend.on_device or system.routine != "trsm" or system.b.dtype != np.float32:
+        return 0
+    return 3 * ("vendor" in route_of(system.solve, backend))
+
+
 def check_spread(backend, system, rng):
     clean, (n, columns) = system.solve(backend), system.b.shape
+    early = rows_spoilt_early(backend, system)
     for in_b, poison in (True, np.nan), (True, np.inf), (False, np.nan), (False, -np.inf):
         row, spoilt = rng.integers(1, n), np.ones(columns, bool)
         b, diagonals = system.b.copy(), system.diagonals.copy()
@@ -136,7 +145,8 @@ def check_spread(backend, system, rng):
             diagonals[distance, row - distance] = poison
         x = replace(system, diagonals=diagonals, b=b).solve(backend)
         where = f"{system}: {poison} in row {row} of {'b' if in_b else 'A'}"
-        assert_close(x[:row], clean[:row], roundings=1000)  # they may have been found another way
+        before = slice(max(row - early, 0))
+        assert_close(x[before], clean[before], roundings=1000)  # they may be found another way
         assert_same_bits(x[:, ~spoilt], clean[:, ~spoilt], where)
         assert not np.isfinite(x[row:, spoilt]).any(), where
 
