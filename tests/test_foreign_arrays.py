@@ -8,6 +8,7 @@ import pytest
 from harness import ROUTINES, check, on
 from harness.checks import all_given
 from harness.streams import check_ordering
+from harness.tools import needs_dlpack_1
 from numpy.testing import assert_array_equal
 
 import blasfacade as bf
@@ -40,6 +41,7 @@ def as_foreign(arena, function):
     return returned.array if isinstance(returned, Foreign) else returned
 
 
+@needs_dlpack_1
 @on("numpy", "cupy")
 def test_every_routine_takes_them(backend):
     for name, routine in ROUTINES.items():
@@ -57,6 +59,7 @@ def test_an_old_producer_gives_inputs_only(backend):
     assert_array_equal(backend.numpy(x), [3, 4])
 
 
+@needs_dlpack_1
 def test_a_read_only_one_is_an_input_only():
     x = np.broadcast_to(np.array([3.0, 4]), 2)
     assert bf.nrm2(Foreign(x)) == 5
@@ -64,6 +67,7 @@ def test_a_read_only_one_is_an_input_only():
         bf.scal(2, Foreign(x))
 
 
+@needs_dlpack_1
 def test_an_exported_copy_is_no_output():
     class Copying(Foreign):
         def __dlpack__(self, **keywords):
@@ -84,6 +88,7 @@ def test_other_dtypes_and_devices_are_refused():
         bf.nrm2(OnOpenCL(np.ones(2)))
 
 
+@needs_dlpack_1
 def test_the_export_is_released():
     x = np.ones(2)
     alive = weakref.ref(x)

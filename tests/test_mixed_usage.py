@@ -8,7 +8,7 @@ from harness import COMPLEX, DTYPES, ROUTINES, check, check_sample, on, pool
 from harness.arena import Arena
 from harness.checks import all_given, draw
 from harness.mixes import HALVES, MIXES, MIXING, TAKE_HALVES, Mix, each
-from harness.tools import run_python
+from harness.tools import needs_dlpack_1, run_python
 from numpy.testing import assert_array_equal
 from test_errors import Subject
 from test_foreign_arrays import as_foreign
@@ -145,6 +145,7 @@ def test_monitors_see_an_overflow_in_the_last_rounding(backend):
         assert watch.query("blocking") is bf.Status.NOT_FINITE
 
 
+@needs_dlpack_1
 @on("numpy", "torch_cpu", "cupy")
 @each(MIXES[:3])
 def test_foreign_arrays(backend, mix):

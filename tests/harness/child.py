@@ -38,9 +38,9 @@ def start(threads):
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
     process = context.Process(target=serve, args=(theirs, threads), daemon=True)
-    with mock.patch.dict(
-        os.environ, BLASFACADE_NUM_THREADS=str(threads), OPENBLAS_THREAD_TIMEOUT="4"
-    ):
+    # SciPy 1.15's OpenBLAS crashes if it starts with one thread and is then given more.
+    counts = dict.fromkeys(["BLASFACADE_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(threads))
+    with mock.patch.dict(os.environ, counts, OPENBLAS_THREAD_TIMEOUT="4"):
         process.start()
     theirs.close()
     return process, ours

@@ -8,8 +8,13 @@ import textwrap
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import blasfacade as bf
+
+needs_dlpack_1 = pytest.mark.skipif(
+    np.lib.NumpyVersion(np.__version__) < "2.1.0", reason="this NumPy cannot export DLPack 1.0"
+)
 
 
 def random(shape, dtype="float64", seed=0):

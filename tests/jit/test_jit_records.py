@@ -5,6 +5,7 @@ import copy
 import gc
 import inspect
 import pickle
+import sys
 import tracemalloc
 import weakref
 
@@ -12,7 +13,7 @@ import numpy as np
 import pytest
 from harness import on
 from harness.pool import USED_AT_MOST, USED_NOW, pool_bytes, reset_peak
-from harness.tools import assert_close, random
+from harness.tools import assert_close, needs_dlpack_1, random
 from jit_tools import (
     assert_scalar,
     counted,
@@ -209,6 +210,7 @@ class Foreign:
         return self.array.__dlpack_device__()
 
 
+@needs_dlpack_1
 @on("numpy", "cupy")
 def test_dlpack_arrays(backend):
     compiled = bf.jit(lambda a, x, y: (project(a, x, y, 2.0), bf.gemv(a, x))[1])
@@ -275,6 +277,8 @@ def host_bytes(work):
     try:
         work()
         gc.collect()
+        # NumPy 2.0 makes attribute names afresh, and Python's cache of lookups keeps thousands.
+        sys._clear_internal_caches() if sys.version_info >= (3, 13) else sys._clear_type_cache()
         return tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
