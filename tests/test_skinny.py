@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 from harness import DTYPES, REAL, check, check_sample, on
-from harness.tools import assert_close, random, run_python
+from harness.tools import assert_close, random, run_python, skip_on_mkl
 from numpy.testing import assert_array_equal
 
 import blasfacade as bf
@@ -289,6 +289,8 @@ def test_an_infinity_reaches_only_its_own_row_and_column(backend, dtype, m, n, k
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])
 @pytest.mark.parametrize("m, n, k", [(5, 5, 9001), (9001, 5, 3), (731, 731, 3), (301, 3, 259)])
 def test_real_factors_scale_the_parts_apart(backend, dtype, m, n, k):
+    if (dtype, n) == ("complex64", 731):
+        skip_on_mkl("MKL's csyrk multiplies by a beta of 1")
     for order, beta in product("CF", (1, 2)):
         c = np.full((m, n), complex(np.inf, 1), dtype)
         a, b, c = arrays(backend, order, np.zeros((m, k), dtype), np.zeros((k, n), dtype), c)

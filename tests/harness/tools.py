@@ -9,12 +9,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import threadpoolctl
 
 import blasfacade as bf
 
 needs_dlpack_1 = pytest.mark.skipif(
     np.lib.NumpyVersion(np.__version__) < "2.1.0", reason="this NumPy cannot export DLPack 1.0"
 )
+
+
+def skip_on_mkl(reason):
+    if any(pool["internal_api"] == "mkl" for pool in threadpoolctl.threadpool_info()):
+        pytest.skip(reason)
 
 
 def random(shape, dtype="float64", seed=0):
