@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from harness import COMPLEX, DTYPES
-from harness.tools import random, skip_on_mkl
+from harness.tools import random
 
 import blasfacade as bf
 
@@ -40,8 +40,6 @@ def test_nrm2_of_the_extremes(backend):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_norms_pass_on_nan_and_infinity(backend, dtype):
-    if backend.name == "numpy_vendor" and dtype in ("float64", "complex128"):
-        skip_on_mkl("MKL's norm of two infinities is NaN")
     for n in LENGTHS:
         for ends, want in [
             ((1, np.nan), np.nan),

@@ -1,5 +1,6 @@
 /* The choice between our loops and SciPy's BLAS. The loops take any job of levels 1 and 2, and
    the skinny ones of level 3. */
+#include <math.h>
 #include <string.h>
 
 #include "cpu.h"
@@ -104,9 +105,18 @@ static APART void apply_real_beta(const Job *job, BlasCall *call) {
     call->beta = host_scalar(1);
 }
 
+/* In double precision, MKL and OpenBLAS for Arm scale by the largest element, so two infinities
+   give NaN. */
+static APART void run_vendor_norm(const Reduction *job, const BlasCall *call) {
+    call_scipy(call);
+    if (!is_single(call->dtype) && isnan(*(double *)call->result)) run_reduction(job);
+}
+
 int run_on_cpu(const Job *job, int vendor_only, Route *route) {
     if (job->batch.axes && !route->takes_batch) return run_batch(job, vendor_only, route);
     if (route->way == VENDOR) {
+        if (route->call.family == BLAS_NRM2)
+            return run_vendor_norm(&job->reduction, &route->call), 0;
         if (is_complex(route->call.dtype)) apply_real_beta(job, &route->call);
         return call_in_safe_blocks(&route->call), 0;
     }
