@@ -4,6 +4,7 @@ The sizes lie on each side of the edges of packs, tiles, blocks and teams. The l
 CPU's cases again with narrower vectors.
 """
 
+import platform
 from itertools import cycle, product
 
 import numpy as np
@@ -24,6 +25,11 @@ RANK_K = ["syrk", "herk", "syr2k", "her2k", "gemmtr"]
 SIDED = ["symm", "hemm", "trmm", "trsm"]
 # The bytes from which a CPU's team takes real or wider products, a large output, and a trsv.
 LATE, LARGE_OUTPUT, SHARED_SOLVE = 2**19, 2**22, 2**21
+
+
+def skip_without_skinny_loops(backend):
+    if not backend.on_device and platform.machine() != "x86_64":
+        pytest.skip("without AVX2, SciPy's BLAS takes these shapes")
 
 
 def elements(size, dtype):
@@ -160,6 +166,7 @@ def test_batches_of_skinny_items_that_are_staged(backend, from_arrays):
 
 @own_code
 def test_a_batch_is_not_staged_if_its_items_would_not_be(backend):
+    skip_without_skinny_loops(backend)
     a, b = random((2, 20_000, 16)), random((2, 8, 8), seed=1)
     with bf.options(allow_copies=False):
         got = bf.gemm(backend.array(a)[..., ::2], backend.array(b))
@@ -260,6 +267,7 @@ def not_finite(backend, result):
 @each_dtype
 @pytest.mark.parametrize("order, count", [(3, 9001), (16, 3001), (300, 1), (300, 3)])
 def test_an_infinity_or_nan_reaches_only_the_unknowns_after_it(backend, dtype, order, count):
+    skip_without_skinny_loops(backend)
     values = cycle([np.inf, np.nan, np.nan])
     for routine, uplo, layout in product((bf.trmm, bf.trsm), "UL", "CF"):
         place = order // 2 + (layout == "F")
@@ -331,6 +339,7 @@ def test_solves_of_any_shape_with_a_pivot_out_of_range(backend, dtype, order, co
 @on("numpy")
 @pytest.mark.parametrize("rows, order", list(product([3, 40], "CF")))
 def test_long_float32_sums_are_added_in_double(backend, rows, order):
+    skip_without_skinny_loops(backend)
     k = 2**22 // rows
     a, b = np.full((rows, k), 0.1, "float32", order), np.ones((k, 2), "float32", order)
     assert_close(bf.gemm(a, b), np.full((rows, 2), k * float(a[0, 0])), 40)
