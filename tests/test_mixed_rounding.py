@@ -174,3 +174,18 @@ def test_nan_and_infinity_reach_only_their_own_results(backend, half, n):
     assert_same(backend, bf.asum(a, axis=1), [0, np.inf, np.nan, 4])
     assert [bf.iamax(a[k]) for k in range(4)] == [0, 2, n - 2, 1]
     assert [bf.iamin(a[k]) for k in range(4)] == [0, 0, n - 2, 0]
+
+
+@pytest.mark.parametrize(
+    "shape", [(16, 16, 9), (64, 8, 64), (256, 384, 128), (16, 24, 8192), (3, 128, 128, 64)], ids=str
+)
+def test_gemm_adds_c_before_it_rounds(backend, half, shape):
+    """On whole aligned arrays, for which cuBLAS has kernels of its own. Every sum is exact."""
+    *batch, m, n, k = shape
+    rng = np.random.default_rng(0)
+    a, b, c = (rng.integers(-31, 32, (*batch, *sides)) for sides in [(k, m), (k, n), (m, n)])
+    sums = a.swapaxes(-1, -2).astype(float) @ b / 4
+    for beta in 1, 0.5, -1, backend.array(np.float32(1)):
+        given = [backend.array(each.astype(half)) for each in (a, b, c)]
+        bf.gemm(*given, 0.25, beta, trans_a="T")
+        assert_same(backend, given[2], rounded_once(sums + float(beta) * c, half), f"beta {beta}")

@@ -122,6 +122,13 @@ def gemm(dtype: str, layout: str, m: int, n: int, k: int) -> Seconds:
         torch.backends.cuda.matmul.allow_tf32 = False
 
 
+def accumulation(dtype: str, n: int) -> Seconds:
+    a, b, c = (tensor(dtype, n, n) for _ in "abc")
+    expected = wide(c) + wide(a) @ wide(b)
+    require_near(bf.gemm(a, b, c, 1, 1), expected)
+    return race(lambda c: bf.gemm(a, b, c, 1, 1), lambda c: c.addmm_(a, b), [c])
+
+
 def attention(dtype: str, batch: int, tokens: int, heads: int, width: int) -> Seconds:
     """Queries times keys, in a batch whose axes do not merge."""
     q, k = (tensor(dtype, batch, tokens, heads, width).transpose(1, 2) for _ in "qk")
@@ -155,6 +162,9 @@ def cases(settings: Settings) -> Iterator[Case]:
         sides = [max(2, side // shrink) for side in size]
         name = f"{dtype} {layout} {' x '.join(map(str, sides))}"
         yield Case("gemm", name, partial(gemm, dtype, layout, *sides))
+    for dtype in HALVES:
+        side = 4096 // shrink
+        yield Case("gemm", f"{dtype} beta=1 {side}", partial(accumulation, dtype, side))
     for dtype, shape in product(HALVES, [(64, 197, 12, 64), (8, 1024, 32, 128)]):
         sides = [max(2, side // shrink) for side in shape]
         name = f"{dtype} attention {' x '.join(map(str, sides))}"

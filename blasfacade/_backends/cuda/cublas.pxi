@@ -300,18 +300,20 @@ cdef inline const void *address_of(const Scalar *scalar, StoredScalar *slot, int
 
 cdef int call_cublas(Queue queue, const BlasCall *call) except -1:
     cdef StoredScalar host_alpha, host_beta
-    cdef Scratch uploaded
+    cdef Scratch device_alpha, device_beta
     cdef W words[MAX_WORDS]
     cdef const void *alpha = address_of(&call.alpha, &host_alpha, call.dtype)
     cdef const void *beta = address_of(&call.beta, &host_beta, call.dtype)
     cdef bint on_device = call.alpha.device != NULL or call.beta.device != NULL
+    # If it can see that beta is 1, cuBLAS rounds the product to 16 bits before it adds C.
+    on_device |= call.output != call.dtype and is_host(&call.beta, 1)
     # One pointer mode covers both scalars.
     if on_device and call.alpha.device == NULL:
-        uploaded = upload_scalar(queue, call.alpha, call.dtype)
-        alpha = uploaded.data
-    elif on_device and call.beta.device == NULL and takes(call, BETA):
-        uploaded = upload_scalar(queue, call.beta, call.dtype)
-        beta = uploaded.data
+        device_alpha = upload_scalar(queue, call.alpha, call.dtype)
+        alpha = device_alpha.data
+    if on_device and call.beta.device == NULL and takes(call, BETA):
+        device_beta = upload_scalar(queue, call.beta, call.dtype)
+        beta = device_beta.data
     on_device |= takes(call, RESULT) or takes(call, PARAM) and call.device_param != NULL
     memset(words, 0, sizeof(words))
     arrange(call, alpha, beta, words)

@@ -181,7 +181,8 @@ cdef long long policy_for(Device device, const View *a, Sizes sizes, Plan plan) 
         return 0
     # Faster memory gains nothing by wide loads down columns, unless they are a few lines long.
     if device.has_fast_memory and not by_rows and (a.rows <= 4 or length >= 8 * LINE_BYTES):
-        return 0
+        if not HALVES >> (a.dtype & DTYPE_BITS) & 1:  # whose loads and blocks are narrower
+            return 0
     if by_rows and plan.lanes < min(tiles_of(a, plan.tile_rows, sizes), DENSE_THREADS // 2):
         return EVICT_NORMALLY  # what a load fetches must last until the next tile
     # A matrix that cannot stay in the cache should leave it to vectors that can.
