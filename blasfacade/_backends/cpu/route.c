@@ -105,11 +105,11 @@ static APART void apply_real_beta(const Job *job, BlasCall *call) {
     call->beta = host_scalar(1);
 }
 
-/* In double precision, MKL and OpenBLAS for Arm scale by the largest element, so two infinities
-   give NaN. */
+/* MKL and OpenBLAS for Arm can give NaN for two infinities. */
 static APART void run_vendor_norm(const Reduction *job, const BlasCall *call) {
     call_scipy(call);
-    if (!is_single(call->dtype) && isnan(*(double *)call->result)) run_reduction(job);
+    double norm = is_single(call->dtype) ? *(float *)call->result : *(double *)call->result;
+    if (isnan(norm)) run_reduction(job);
 }
 
 int run_on_cpu(const Job *job, int vendor_only, Route *route) {
