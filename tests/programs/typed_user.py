@@ -72,7 +72,7 @@ def reductions_are_numbers(x: Reals, y: Singles, z: Complexes, gpu: DeviceArray)
     bf.axpy(-bf.dotc(z, z) / bf.nrm2(z) ** 2, z, z)
     bf.rot(x, x, *bf.rotg(x[bf.idamax(x)], 1)[:2])
     assert_type(bf.dot(y, y, dtype="float64"), Any)
-    return bf.dnrm2(x) / 2
+    return float(assert_type(bf.dnrm2(x), np.float64) / 2)
 
 
 @bf.jit
