@@ -312,8 +312,9 @@ def test_openblas_workers_take_our_pieces_and_the_bits_stay_the_same(other):
             stats = [Path(f"/proc/self/task/{{each}}/stat").read_text() for each in workers]
             return sum(int(stat.split()[9]) for stat in stats)
 
-        for _ in range(300):
-            take_turns("{other}", 20)
+        take_turns("{other}", 20)
+        for _ in range(3000):
+            others["{other}"]()  # on busy cores loans are rare, so no other call may take this one
             before = faults()
             bf.scal(2, np.frombuffer(mmap.mmap(-1, 2**22)))
             if faults() > before:
