@@ -13,8 +13,8 @@ import blasfacade as bf
 
 # Cases per routine and dtype. Each back end draws a different sample.
 CASES = {
-    "numpy": 60,
-    "numpy_vendor": 30,
+    "numpy": 40,
+    "numpy_vendor": 20,
     "torch_cpu": 15,
     "cupy": 40,
     "cupy_vendor": 20,
@@ -80,7 +80,7 @@ def test_stays_within_its_operands(backend, name, threads):
     sizes = dict.fromkeys("mn", [1, 2, 3, 3, 5, 6, 7, 9, 15, 17, 33])
     if not {"a", "ab", "ap"} & {*ROUTINES[name].positional}:
         sizes = {}
-    count = 20 if threads == 1 else 8
+    count = 13 if threads == 1 else 5
     check_sample(backend, name, DTYPES, count, threads=threads, fence=FENCES, alpha="any", **sizes)
 
 

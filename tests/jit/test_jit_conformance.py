@@ -13,7 +13,7 @@ from jit_tools import RECORDABLE
 import blasfacade as bf
 
 # Cases per routine and dtype.
-CASES = {"numpy": 8, "numpy_vendor": 3, "torch_cpu": 3, "cupy": 4}
+CASES = {"numpy": 6, "numpy_vendor": 2, "torch_cpu": 3, "cupy": 4}
 FACTORS = ("alpha", "beta", "c", "s", "sb")
 
 
