@@ -319,8 +319,8 @@ def test_openblas_workers_take_our_pieces_and_the_bits_stay_the_same(other):
             bf.scal(2, np.frombuffer(mmap.mmap(-1, 2**22)))
             if faults() > before:
                 take_turns("{other}", 20)
-                print("borrowed")
-                break
+                print("borrowed", flush=True)
+                os._exit(0)  # which frees nothing that OpenBLAS has written
     """
     assert run_python(program, **TWO_EACH) == "borrowed\n"
 
