@@ -6,8 +6,8 @@ import weakref
 
 import numpy as np
 import pytest
-from harness import ROUTINES, check, on
-from harness.checks import all_given
+from harness import on
+from harness.checks import check_each_routine
 from harness.tools import assert_close, random
 from numpy.testing import assert_array_equal
 
@@ -30,10 +30,7 @@ def as_buffers(arena, function):
 
 @on("numpy")
 def test_every_routine_takes_them(backend):
-    for name, routine in ROUTINES.items():
-        sizes = {"m": 5, "n": 4, "k": 3, "batch": 2, "alpha_from": "device"}
-        check(backend, name, routine.dtypes[-1], runner=as_buffers, **sizes)
-        check(backend, name, "float32", runner=as_buffers, **sizes, **all_given(name, "F_block"))
+    check_each_routine(backend, as_buffers)
 
 
 @each_kind

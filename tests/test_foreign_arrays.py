@@ -5,8 +5,8 @@ import weakref
 
 import numpy as np
 import pytest
-from harness import ROUTINES, check, on
-from harness.checks import all_given
+from harness import on
+from harness.checks import check_each_routine
 from harness.streams import check_ordering
 from harness.tools import needs_dlpack_1
 from numpy.testing import assert_array_equal
@@ -44,10 +44,7 @@ def as_foreign(arena, function):
 @needs_dlpack_1
 @on("numpy", "cupy")
 def test_every_routine_takes_them(backend):
-    for name, routine in ROUTINES.items():
-        sizes = {"m": 5, "n": 4, "k": 3, "batch": 2, "alpha_from": "device"}
-        check(backend, name, routine.dtypes[-1], runner=as_foreign, **sizes)
-        check(backend, name, "float32", runner=as_foreign, **sizes, **all_given(name, "F_block"))
+    check_each_routine(backend, as_foreign)
 
 
 @on("numpy", "cupy")

@@ -50,6 +50,14 @@ def check(backend, name, dtype, function=None, runner=Arena.call, **pinned):
     conclude(failure_of_one, backend, pinned, name, dtype, function, runner)
 
 
+def check_each_routine(backend, runner):
+    """Two small cases of each, for a runner that passes the arrays in another form."""
+    sizes = {"m": 5, "n": 4, "k": 3, "batch": 2, "alpha_from": "device"}
+    for name, routine in ROUTINES.items():
+        check(backend, name, routine.dtypes[-1], runner=runner, **sizes)
+        check(backend, name, "float32", runner=runner, **sizes, **all_given(name, "F_block"))
+
+
 def check_sample(backend, name, dtypes, count, runner=Arena.call, **pinned):
     """Check `count` cases for each of these dtypes that the routine takes."""
     __tracebackhide__ = True

@@ -3,20 +3,12 @@
 import numpy as np
 import pytest
 from harness import on
+from harness.tools import assert_close, random
 from jit_tools import RECORDABLE
 
 import blasfacade as bf
 
 STEPS = 5
-
-
-def draw(rng, shape, dtype):
-    parts = rng.standard_normal((2, *shape))
-    return (parts[0] + 1j * parts[1] if dtype.startswith("c") else parts[0]).astype(dtype)
-
-
-def require_near(found, expected, dtype):
-    assert abs(found - expected).max() <= 200 * np.finfo(dtype).eps * abs(expected).max()
 
 
 @bf.jit
@@ -32,17 +24,16 @@ def singular_pair(a, u, v, steps):
 @on(*RECORDABLE)
 @pytest.mark.parametrize("dtype", ["float64", "complex64"])
 def test_each_step_sees_the_whole_of_the_one_before(backend, dtype):
-    rng = np.random.default_rng(0)
     for m, n in (3, 5), (1, 70), (1100, 13), (37, 1301), (301, 299):
-        a, u, v = (draw(rng, shape, dtype) for shape in [(m, 2 * n), (m,), (n, 2)])
+        a, u, v = random((m, 2 * n), dtype), random(m, dtype, 1), random((n, 2), dtype, 2)
         views = backend.array(a)[:, ::2], backend.array(u), backend.array(v)[:, 1]
         singular_pair(*views, STEPS)
         a, u, v = (each.astype(np.clongdouble) for each in (a[:, ::2], u, v[:, 1]))
         for _ in range(STEPS):
             u = a @ v / np.linalg.norm(v) + 0.5 * u
             v = a.conj().T @ u
-        require_near(backend.numpy(views[1]), u, dtype)
-        require_near(backend.numpy(views[2]), v, dtype)
+        assert_close(backend.numpy(views[1]), u, roundings=200)
+        assert_close(backend.numpy(views[2]), v, roundings=200)
 
 
 @on(*RECORDABLE)
@@ -55,8 +46,8 @@ def test_a_loop_that_is_never_entered_writes_nothing(backend):
 @on(*RECORDABLE)
 @pytest.mark.parametrize(("dtype", "uplo"), [("float32", "L"), ("complex128", "U")])
 def test_a_triangle_stands_for_its_matrix(backend, dtype, uplo):
-    n, rng = 203, np.random.default_rng(0)
-    stored, x = draw(rng, (n, n), dtype), draw(rng, (n,), dtype)
+    n = 203
+    stored, x = random((n, n), dtype), random(n, dtype, 1)
     unused = np.triu_indices(n, 1) if uplo == "L" else np.tril_indices(n, -1)
     whole = stored.astype(np.clongdouble)
     whole[unused], stored[unused] = whole.conj().T[unused], np.nan
@@ -74,7 +65,7 @@ def test_a_triangle_stands_for_its_matrix(backend, dtype, uplo):
     found = backend.numpy(power(backend.array(stored), backend.array(x)))
     for _ in range(STEPS):
         x = whole @ x / 8
-    require_near(found, x, dtype)
+    assert_close(found, x, roundings=200)
 
 
 @on(*RECORDABLE)
